@@ -1,0 +1,74 @@
+package usb
+
+import "encoding/binary"
+
+// PortFeature is the selector of a SET_FEATURE or CLEAR_FEATURE to a hub's port (table 11-17).
+type PortFeature uint16
+
+// The port features that change what a device sees.
+const (
+	PortEnable           PortFeature = 1
+	PortSuspend          PortFeature = 2
+	PortReset            PortFeature = 4
+	PortLinkState        PortFeature = 5
+	PortPower            PortFeature = 8
+	PortConnectionChange PortFeature = 16
+	PortWarmReset        PortFeature = 28
+)
+
+// HubPort returns the port that a hub request addresses, or zero if s is no such request.
+func (s Setup) HubPort() uint8 {
+	status := s.RequestType == 0xa3 && s.Request == GetStatus
+	feature := s.RequestType == 0x23 && (s.Request == SetFeature || s.Request == ClearFeature)
+	if status || feature {
+		return uint8(s.Index)
+	}
+	return 0
+}
+
+// ResetsPort reports whether s asks a hub to reset one of its ports.
+func (s Setup) ResetsPort() bool {
+	f := PortFeature(s.Value)
+	return s.HubPort() != 0 && s.Request == SetFeature && (f == PortReset || f == PortWarmReset)
+}
+
+// PortStatus is a hub's answer to GET_STATUS for a port (section 11.24.2.7).
+type PortStatus struct {
+	Connected, Suspended, OverCurrent bool
+	// ConnectionChanged stays set until the host clears it.
+	ConnectionChanged, ResumeFinished bool
+	// Speed is known once a reset has enabled the port.
+	Speed Speed
+}
+
+// ParsePortStatus decodes the answer of a USB 2 or a SuperSpeed hub.
+func ParsePortStatus(b []byte) (PortStatus, bool) {
+	if len(b) < 4 {
+		return PortStatus{}, false
+	}
+	status, change := binary.LittleEndian.Uint16(b), binary.LittleEndian.Uint16(b[2:])
+	p := PortStatus{Connected: status&1 != 0, OverCurrent: status&8 != 0, ConnectionChanged: change&1 != 0}
+	// A USB 2 hub reports power in bit 8 and keeps bits 5 to 7 clear; a SuperSpeed
+	// hub reports power in bit 9 and the link state in bits 5 to 8.
+	super := status&0x200 != 0 && (status&0x100 == 0 || status&0xe0 != 0)
+	if super {
+		const u3 = 3
+		p.Suspended = status>>5&0xf == u3
+		p.ResumeFinished = change&0x40 != 0 && status>>5&0xf == 0
+	} else {
+		p.Suspended = status&4 != 0
+		p.ResumeFinished = change&4 != 0
+	}
+	switch enabled := status&2 != 0; {
+	case !enabled || !p.Connected:
+	case super:
+		p.Speed = SpeedSuper
+	case status&0x400 != 0:
+		p.Speed = SpeedHigh
+	case status&0x200 != 0:
+		p.Speed = SpeedLow
+	default:
+		p.Speed = SpeedFull
+	}
+	return p, true
+}
