@@ -1,0 +1,101 @@
+package trace
+
+// detach reports that the port has lost its device.
+func (tr *Tracker) detach(p *port, symptom Symptom) {
+	b := p.bus
+	p.sleep, p.changedAt = sleep{}, b.now
+	if e := p.enumeration; e != nil && e.resets == 0 && e.attach != nil && !p.device.published {
+		// Contacts bounce while a plug goes in, and the host waits that out before its first reset.
+		e.attach.Kind, p.enumeration = 0, nil
+		if p.device.gone, p.device.goneAt = true, b.now; p.former != nil {
+			p.identify()
+		} else if !e.afterDetach {
+			p.device = nil
+		}
+		return
+	}
+	if e := p.enumeration; e != nil {
+		if e.hasFailed(b.now.Add(-detachWindow)) {
+			tr.failEnumeration(p)
+		}
+		p.identify()
+		p.enumeration = nil
+	}
+	if p.device == nil {
+		b.lastChanged = p
+		if d := tr.failingStranger(b); d != nil {
+			p.recognise(d)
+		}
+	}
+	if p.poweredOff {
+		symptom = PoweredOff
+	}
+	tr.remove(p.occupant(), symptom)
+}
+
+// remove raises the detach of d, and gives it the errors that led up to it.
+func (tr *Tracker) remove(d *Device, symptom Symptom) {
+	b := tr.bus(d.Bus)
+	d.gone, d.goneAt = true, b.now
+	event := &BusEvent{Kind: Detach, Device: d, Symptom: symptom}
+	for _, it := range tr.lookahead.held() {
+		if n := it.node; it.kind == endedItem && n.Device.resolved() == d && n.detachMayExplain() && b.now.Sub(n.End) <= detachWindow {
+			if n.Status == Stall && n.Legality == Legal {
+				continue
+			}
+			if event.Errors++; event.Culprit == nil {
+				event.Culprit = n.culprit()
+			}
+			n.joinDetach()
+		}
+	}
+	tr.raise(b, event)
+	for _, below := range b.ports {
+		if below.hub != nil && below.hub.resolved() == d && below.state == portConnected {
+			below.state = portEmpty
+			if below.device != nil {
+				tr.detach(below, HubDetached)
+			}
+		}
+	}
+}
+
+func (n *node) joinDetach() {
+	n.Status, n.Episode = Disconnected, PartOfDetach
+	n.Packets, n.PacketCount, n.PacketErrors = nil, 0, 0
+}
+
+// failingStranger finds the one device of unknown place whose transfers have just been failing.
+func (tr *Tracker) failingStranger(b *bus) *Device {
+	var found *Device
+	for _, it := range tr.lookahead.held() {
+		n := it.node
+		if it.kind != endedItem || n.bus != b || n.Status != BusError && n.Status != Disconnected || b.now.Sub(n.End) > detachWindow {
+			continue
+		}
+		if d := n.Device.resolved(); d.port == nil && d.lastHeard <= n.End {
+			if found != nil && found != d {
+				return nil
+			}
+			found = d
+		}
+	}
+	return found
+}
+
+// explainShutdown ties a device of unknown place to a port that has just
+// reported a change. A shutdown alone is no detach: unloading a driver causes one too.
+func (tr *Tracker) explainShutdown(n *node) {
+	p, d := n.bus.lastChanged, n.Device
+	if p == nil || d.port != nil || n.End.Sub(p.changedAt) > shutdownDelay {
+		return
+	}
+	n.bus.lastChanged = nil
+	if p.enumeration == nil || p.enumeration.afterDetach {
+		p.recognise(d)
+		return
+	}
+	// It was replugged between two looks at the port, which so showed only an attach.
+	d.port, p.former = p, d
+	tr.remove(d, NoSymptom)
+}

@@ -1,0 +1,295 @@
+package trace
+
+import (
+	"fmt"
+	"slices"
+	"unicode/utf16"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Device is a port plus its ids. It stays the same across a reset and a new
+// address. The fields fill in as the trace shows more, so they are final only
+// once the Tracker has finished.
+type Device struct {
+	// Index numbers the devices of a trace from 0, as an Observer first meets them.
+	Index int
+	Bus   uint16
+	// Addresses lists each address that it has had.
+	Addresses []uint8
+	// Descriptor is nil if the trace lacks it.
+	Descriptor *usb.DeviceDescriptor
+	// ControlPacketSize is zero if the trace lacks it.
+	ControlPacketSize int
+	Speed             usb.Speed
+	Product, Serial   string
+	Hub               bool
+
+	// Completed counts the transfers that the device answered.
+	Completed int
+	// EventsVisible is set if the trace has hub traffic, from which bus events are read.
+	EventsVisible bool
+	// EnumerationOpen is set if the trace does not show how its last enumeration ended.
+	EnumerationOpen bool
+	// MayHaveDetached is set if a port lost a device that the trace cannot name, and this one was not heard again.
+	MayHaveDetached bool
+	// EndsShutDown is set if the host shut down its last transfer, as it does at an unplug and when a driver unloads.
+	EndsShutDown bool
+
+	port *port
+	// A provisional device stands for whatever is on a port until the trace
+	// shows who that is. It may then turn out to be sameAs another.
+	provisional bool
+	sameAs      *Device
+	published   bool
+	// assumedHub is set while only the address says that it is a hub.
+	assumedHub bool
+	gone       bool
+	goneAt     Time
+	lastHeard  Time
+
+	configurations []*usb.Configuration
+	active         uint8
+	alternates     [32]uint8
+	languages      []uint16
+	wakeupArmed    bool
+	lastControlEnd Time
+	// commands counts the OUT transfers, which may be what an IN endpoint answers.
+	commands int
+	// storageCommand is set between a mass-storage command and its status.
+	storageCommand bool
+	endpoints      [32]endpointState
+}
+
+type endpointState struct {
+	// setting caches the owner of the endpoint; it is current if resolved is set.
+	setting  *usb.Setting
+	resolved bool
+	paired   bool
+	unpaired int
+	// haltedByHost lasts from SET_FEATURE(ENDPOINT_HALT) until the halt is cleared.
+	haltedByHost bool
+	// lossSinceData is set if events were lost after the last good transfer.
+	lossSinceData bool
+	// halt is the STALL that still waits to learn what followed it.
+	halt   *node
+	rhythm rhythm
+}
+
+func (d *Device) endpoint(e usb.Endpoint) *endpointState {
+	return &d.endpoints[e&0x0f|e>>7<<4]
+}
+
+// Port is where the device is plugged in, or "" if the trace does not show it.
+// A hub whose own place is not shown appears by its address, as in 1-[2].4.
+func (d *Device) Port() usb.Port {
+	if d.port == nil {
+		return ""
+	}
+	return d.port.path()
+}
+
+// Name is the device's ids, or failing those its bus and address, or its port.
+func (d *Device) Name() string {
+	switch {
+	case d.Descriptor != nil:
+		return d.Descriptor.ID.String()
+	case d.Port() != "" && (d.Completed == 0 || len(d.Addresses) != 1):
+		return "port " + string(d.Port())
+	case len(d.Addresses) > 0:
+		return fmt.Sprintf("%d.%d", d.Bus, d.Addresses[0])
+	}
+	return fmt.Sprintf("%d.0", d.Bus)
+}
+
+// Configuration is the active configuration, or nil if the trace lacks it.
+func (d *Device) Configuration() *usb.Configuration {
+	for _, c := range d.configurations {
+		if c.Value == d.active {
+			return c
+		}
+	}
+	only := len(d.configurations) == 1 && (d.Descriptor == nil || d.Descriptor.Configurations <= 1)
+	if only && d.active == 0 {
+		return d.configurations[0]
+	}
+	return nil
+}
+
+func (d *Device) resolved() *Device {
+	for d.sameAs != nil {
+		d = d.sameAs
+	}
+	return d
+}
+
+// couldBe reports whether nothing in their descriptors tells the two apart.
+func (d *Device) couldBe(other *Device) bool {
+	return d.Descriptor == nil || other.Descriptor == nil || d.Descriptor.ID == other.Descriptor.ID
+}
+
+// settingOf finds the interface that a transfer addresses.
+func (d *Device) settingOf(t *Transfer) *usb.Setting {
+	switch {
+	case t.Endpoint != 0:
+		return d.owner(t.Endpoint)
+	case t.Setup.Recipient() == usb.ToEndpoint:
+		return d.owner(usb.Endpoint(t.Setup.Index))
+	case t.Setup.Recipient() == usb.ToInterface:
+		if c := d.Configuration(); c != nil {
+			number := uint8(t.Setup.Index)
+			return c.Setting(number, d.alternates[number%32])
+		}
+	}
+	return nil
+}
+
+// owner prefers the selected alternate setting, but a trace may have begun after it was selected.
+func (d *Device) owner(address usb.Endpoint) *usb.Setting {
+	e := d.endpoint(address)
+	if e.resolved {
+		return e.setting
+	}
+	e.setting, e.resolved = nil, true
+	if c := d.Configuration(); c != nil {
+		for i := range c.Settings {
+			s := &c.Settings[i]
+			if s.Endpoint(address) != nil && (e.setting == nil || s.Alternate == d.alternates[s.Interface%32]) {
+				e.setting = s
+			}
+		}
+	}
+	return e.setting
+}
+
+func (d *Device) forgetOwners() {
+	for i := range d.endpoints {
+		d.endpoints[i].resolved = false
+	}
+}
+
+// learn takes in what a successful standard request shows or changes.
+func (d *Device) learn(t *Transfer) {
+	s := t.Setup
+	switch {
+	case s.Reads(usb.DescriptorDevice):
+		d.learnDevice(t.Data)
+	case s.Reads(usb.DescriptorConfiguration):
+		d.learnConfiguration(t.Data)
+	case s.Reads(usb.DescriptorString):
+		d.learnString(uint8(s.Value), t.Data)
+	case s.IsStandard(usb.SetConfiguration):
+		d.active, d.alternates = uint8(s.Value), [32]uint8{}
+		d.forgetOwners()
+		for i := range d.endpoints {
+			d.endpoints[i].clearHalt()
+		}
+	case s.IsStandard(usb.SetInterface):
+		d.alternates[s.Index%32] = uint8(s.Value)
+		d.forgetOwners()
+		if setting := d.settingOf(t); setting != nil {
+			for _, e := range setting.Endpoints {
+				d.endpoint(e.Address).clearHalt()
+			}
+		}
+	case s.IsStandard(usb.SetFeature), s.IsStandard(usb.ClearFeature):
+		d.learnFeature(s)
+	}
+}
+
+func (d *Device) learnFeature(s usb.Setup) {
+	set := s.Request == usb.SetFeature
+	switch {
+	case s.Recipient() == usb.ToDevice && s.Value == usb.FeatureRemoteWakeup:
+		d.wakeupArmed = set
+	case s.Recipient() == usb.ToEndpoint && s.Value == usb.FeatureEndpointHalt && set:
+		d.endpoint(usb.Endpoint(s.Index)).haltedByHost = true
+	case s.Recipient() == usb.ToEndpoint && s.Value == usb.FeatureEndpointHalt:
+		d.endpoint(usb.Endpoint(s.Index)).clearHalt()
+	}
+}
+
+func (d *Device) learnDevice(data []byte) {
+	if len(data) >= 8 && usb.DescriptorType(data[1]) == usb.DescriptorDevice {
+		const superSpeedExponent = 9
+		if d.ControlPacketSize = int(data[7]); d.ControlPacketSize == superSpeedExponent {
+			d.ControlPacketSize = 512
+		}
+	}
+	if parsed, ok := usb.ParseDevice(data); ok && (d.Descriptor == nil || *d.Descriptor != parsed) {
+		d.Descriptor = new(parsed)
+		d.Hub, d.assumedHub = parsed.Class == usb.ClassHub, false
+	}
+}
+
+func (d *Device) learnConfiguration(data []byte) {
+	if len(data) < usb.ConfigurationDescriptorSize {
+		return
+	}
+	// Hosts read the same descriptors again and again; decoding them once is enough.
+	for _, c := range d.configurations {
+		if c.Whole && c.Value == data[5] && c.TotalLength == int(data[2])|int(data[3])<<8 {
+			return
+		}
+	}
+	if c, ok := usb.ParseConfiguration(data); ok {
+		d.addConfiguration(&c)
+	}
+}
+
+func (d *Device) addConfiguration(c *usb.Configuration) {
+	i := slices.IndexFunc(d.configurations, func(known *usb.Configuration) bool { return known.Value == c.Value })
+	switch {
+	case i < 0:
+		d.configurations = append(d.configurations, c)
+	case c.Whole || len(c.Settings) > len(d.configurations[i].Settings):
+		d.configurations[i] = c
+	}
+	d.forgetOwners()
+}
+
+func (d *Device) learnString(index uint8, data []byte) {
+	var text *string
+	switch {
+	case index == 0 && d.languages == nil:
+		d.languages, _ = usb.ParseString(data)
+	case index == 0 || d.Descriptor == nil:
+	case index == d.Descriptor.Product:
+		text = &d.Product
+	case index == d.Descriptor.Serial:
+		text = &d.Serial
+	}
+	if text != nil && *text == "" {
+		units, _ := usb.ParseString(data)
+		*text = string(utf16.Decode(units))
+	}
+}
+
+// absorb takes over what was learnt while d was known only as the provisional p.
+func (d *Device) absorb(p *Device) {
+	if p.Descriptor != nil {
+		d.Descriptor, d.Hub = p.Descriptor, p.Hub
+	}
+	if p.ControlPacketSize != 0 {
+		d.ControlPacketSize = p.ControlPacketSize
+	}
+	if p.Speed != usb.SpeedUnknown {
+		d.Speed = p.Speed
+	}
+	for _, c := range p.configurations {
+		d.addConfiguration(c)
+	}
+	for _, address := range p.Addresses {
+		d.addAddress(address)
+	}
+	d.Completed += p.Completed
+	d.lastHeard = max(d.lastHeard, p.lastHeard)
+	d.gone, d.goneAt = p.gone, p.goneAt
+	p.sameAs = d
+}
+
+func (d *Device) addAddress(address uint8) {
+	if !slices.Contains(d.Addresses, address) {
+		d.Addresses = append(d.Addresses, address)
+	}
+}

@@ -1,0 +1,151 @@
+package trace
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// retryPatience is longer than any pause that a host makes between two tries to enumerate.
+const retryPatience = 2 * time.Second
+
+// enumeration follows a device from an attach or a reset until it is configured.
+type enumeration struct {
+	attach                *BusEvent
+	attached, afterDetach bool
+	// doubtful is set if events were lost on the way.
+	doubtful bool
+	address  uint8
+	resets   int
+	// next is the step that the present attempt has still to pass.
+	next Step
+	// unanswered counts the resets since the host last sent the device a request.
+	unanswered int
+
+	errors, failedAttempts int
+	// attemptErrors counts the errors of the present attempt; retries, all that had to be done again.
+	attemptErrors, retries int
+	attemptOver            bool
+	// stuck is set from an error until its step succeeds.
+	stuck     bool
+	failedAt  Step
+	culprit   *Transfer
+	lastError Time
+}
+
+func (e *enumeration) followsDetach() bool { return e != nil && e.afterDetach }
+
+func (p *port) beginEnumeration(attached bool) {
+	p.admitStranger()
+	p.enumeration = &enumeration{attached: attached, next: StepReset}
+}
+
+func (e *enumeration) noteReset() {
+	e.resets++
+	e.address, e.attemptOver = 0, false
+	e.unanswered++
+}
+
+// endAttempt notes that the host disabled the port, to give up or to start again.
+func (e *enumeration) endAttempt() {
+	if e.attemptOver || e.resets == 0 {
+		return
+	}
+	if e.attemptErrors == 0 {
+		e.retries++
+	}
+	if e.failedAt == 0 {
+		e.failedAt = e.next
+	}
+	e.failedAttempts++
+	e.attemptOver, e.stuck, e.attemptErrors, e.next = true, true, 0, StepReset
+}
+
+// stepOf tells which step a request is. A host retries these, and goes on without the others.
+func stepOf(n *node) Step {
+	switch s := n.Setup; {
+	case n.Type != usb.Control:
+		return 0
+	case s.IsStandard(usb.SetAddress):
+		return StepAddress
+	case n.Address == 0:
+		return StepFirstDescriptor
+	case s.Reads(usb.DescriptorDevice):
+		return StepDescriptor
+	case s.Reads(usb.DescriptorConfiguration), s.IsStandard(usb.SetConfiguration):
+		return StepConfiguration
+	}
+	return 0
+}
+
+func (tr *Tracker) followEnumeration(p *port, n *node) {
+	e, step := p.enumeration, stepOf(n)
+	e.unanswered = 0
+	switch {
+	case step != 0 && (n.Status.Failed() || n.Status == OK && n.Setup.Reads(usb.DescriptorDevice) && n.Length < min(8, n.Requested)):
+		n.Episode = PartOfEnumeration
+		if e.culprit == nil {
+			e.culprit, e.failedAt = n.culprit(), step
+		}
+		e.errors++
+		e.attemptErrors++
+		e.retries++
+		e.stuck, e.lastError = true, n.End
+	case n.Status != OK:
+	case n.Setup.IsStandard(usb.SetConfiguration) && n.Setup.Value != 0, n.Type != usb.Control, n.Setup.Kind() != usb.StandardRequest && n.Address != 0:
+		p.identify()
+		p.enumeration = nil
+		tr.raise(p.bus, &BusEvent{
+			Kind: Enumerated, Device: p.device, Culprit: e.culprit, Step: e.failedAt,
+			Errors: e.errors, Retries: e.retries, Attempts: e.failedAttempts + 1,
+		})
+	case step != 0:
+		if step == StepAddress {
+			p.takeAddress(uint8(n.Setup.Value))
+		}
+		e.next, e.stuck = min(step+1, StepConfiguration), e.stuck && step < e.failedAt
+		if e.address != 0 && p.device.Descriptor != nil {
+			p.identify()
+		}
+	}
+}
+
+// hasFailed reports whether the trace shows, by the given time, more than a stumble that a retry may yet mend.
+func (e *enumeration) hasFailed(by Time) bool {
+	const hopelessResets = 4
+	if e.doubtful {
+		return false
+	}
+	if e.unanswered >= hopelessResets && e.next == StepReset {
+		return true
+	}
+	if e.culprit != nil && e.culprit.End > by {
+		return false
+	}
+	return e.stuck && (e.retries > 1 || e.culprit != nil && (e.culprit.Status == Timeout || by.Sub(e.lastError) > retryPatience))
+}
+
+func (tr *Tracker) failEnumeration(p *port) {
+	e := p.enumeration
+	event := &BusEvent{
+		Kind: EnumerationFailed, Device: p.device, Culprit: e.culprit, Step: max(e.failedAt, StepReset),
+		Errors: e.errors, Retries: max(e.retries-1, 0), Attempts: e.failedAttempts,
+	}
+	if !e.attemptOver {
+		event.Attempts++
+	}
+	if e.culprit != nil {
+		event.Time, event.Frame = e.culprit.End, e.culprit.Frame()
+	}
+	tr.raise(p.bus, event)
+}
+
+// endEnumeration judges one that is still under way when the trace ends.
+func (tr *Tracker) endEnumeration(p *port) {
+	failed := p.enumeration.hasFailed(tr.summary.End)
+	if failed {
+		tr.failEnumeration(p)
+	}
+	p.identify()
+	p.device.EnumerationOpen, p.enumeration = !failed, nil
+}

@@ -1,0 +1,126 @@
+// Package trace is the one model of USB traffic that every capture format is
+// decoded into and that every rule reads.
+//
+// A decoder produces an Event for each submission and completion. A Tracker
+// pairs them into transfers, works out which device each belongs to, derives
+// bus events from the hubs' traffic, and hands the result to an Observer.
+package trace
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/internal/enum"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Time is nanoseconds since 1970, or since any instant in a format that has no date.
+type Time int64
+
+// Sub returns the time from u to t.
+func (t Time) Sub(u Time) time.Duration { return time.Duration(t - u) }
+
+// Add returns the time d after t.
+func (t Time) Add(d time.Duration) Time { return t + Time(d) }
+
+// Date returns t on the calendar, in UTC. It is false for a clock that only
+// counts from boot, which is told by its being before USB existed.
+func (t Time) Date() (time.Time, bool) {
+	date := time.Unix(0, int64(t)).UTC()
+	return date, date.Year() >= 1996
+}
+
+// Status says how a transfer or an isochronous packet ended.
+type Status uint8
+
+// The statuses. docs/verdicts.md defines each.
+const (
+	OK Status = iota
+	Stall
+	Babble
+	BusError
+	NoBandwidth
+	Disconnected
+	Timeout
+	Cancelled
+	Pending
+	Unknown
+)
+
+var statusNames = enum.Names[Status]{
+	"ok", "stall", "babble", "bus-error", "no-bandwidth", "disconnected", "timeout", "cancelled", "pending", "unknown",
+}
+
+func (s Status) String() string { return statusNames.Of(s) }
+
+// MarshalText writes the form of String.
+func (s Status) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText reads the form of String.
+func (s *Status) UnmarshalText(text []byte) error { return statusNames.Parse(text, s) }
+
+// Failed reports whether the status is an error on the bus, as opposed to
+// success, a withdrawal by the host, or the device's absence.
+func (s Status) Failed() bool {
+	return s == Stall || s == Babble || s == BusError || s == Timeout
+}
+
+// EventKind says what an Event records.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	// Submit is the host queueing a transfer.
+	Submit EventKind = iota
+	// Complete is the end of a transfer.
+	Complete
+	// Refuse is the host's own stack rejecting a submission, which never reaches the bus.
+	Refuse
+	// Marked is a note from the recorder or the decoder, in Event.Mark.
+	Marked
+)
+
+// Event is one record of a capture. Its slices belong to the decoder and are
+// valid only until the next event is read.
+type Event struct {
+	// Frame is the record's number as Wireshark counts, or its line in a text capture.
+	Frame uint64
+	Time  Time
+	// ID is the host's name for the transfer. It is reused once the transfer has ended.
+	ID uint64
+	// Source tells the capture's interfaces apart. Events are in order per source only.
+	Source uint32
+	Kind   EventKind
+
+	Bus      uint16
+	Address  uint8
+	Endpoint usb.Endpoint
+	Type     usb.TransferType
+	// RootHub is set if the format reserves the address for the bus's root hub.
+	RootHub bool
+
+	HasSetup bool
+	Setup    usb.Setup
+
+	Status Status
+	// Code is the status as the host's stack reported it.
+	Code int32
+	// Length is the number of bytes asked for in a submission, and moved in a completion.
+	Length int
+	// Data is the part of the payload that was captured.
+	Data []byte
+	// PacketCount and PacketErrors cover a whole isochronous transfer; Packets may list only the first.
+	PacketCount, PacketErrors int
+	Packets                   []Packet
+
+	Mark *Mark
+}
+
+// Packet is one isochronous packet of a transfer.
+type Packet struct {
+	// Offset is where the packet's bytes lie in the transfer's data.
+	Offset, Length uint32
+	Code           int32
+}
+
+// Lost reports whether the host marked the packet as failed.
+func (p Packet) Lost() bool { return p.Code != 0 }

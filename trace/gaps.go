@@ -1,0 +1,150 @@
+package trace
+
+import "github.com/usbproof/usbproof/usb"
+
+func (tr *Tracker) mark(e *Event) {
+	m, s := e.Mark, &tr.summary
+	switch m.Kind {
+	case MarkOpen:
+		// A file may hold several recordings, and each has to have been closed.
+		if s.Run && !s.Closed {
+			s.UncountedLosses++
+			tr.lose(Gap{})
+		}
+		s.Run, s.Closed, s.Simulated = true, false, s.Simulated || m.Simulated
+	case MarkClose:
+		s.Closed = true
+	case MarkDevice:
+		if m.Device != nil {
+			tr.introduce(m.Device)
+		}
+	case MarkPhase:
+		tr.setPhase(&Phase{Name: m.Name, Start: e.Time}, e.Time)
+	case MarkPhaseEnd:
+		tr.setPhase(nil, e.Time)
+	case MarkExpect:
+		if m.Expect != nil {
+			tr.script.expectations = append(tr.script.expectations, *m.Expect)
+		}
+	case MarkNeed:
+		if m.Request != nil {
+			tr.script.needed = append(tr.script.needed, *m.Request)
+		}
+	case MarkLoss, MarkLossBefore:
+		if s.Lost += max(m.Count, 0); m.Count <= 0 && !m.Continued {
+			s.UncountedLosses++
+		}
+		tr.lose(Gap{Anywhere: m.Kind == MarkLossBefore})
+		if m.Kind == MarkLoss {
+			tr.doubtHalts()
+		}
+	case MarkCut:
+		s.Cut = m.Name
+	case MarkClockStep:
+		tr.stepClock(0, e.Time, !m.Continued)
+	case MarkUndecodable:
+		tr.undecodable(m.Name)
+	default:
+		tr.undecodable("a mark of the unknown kind " + string(m.Kind))
+	}
+}
+
+func (tr *Tracker) setPhase(p *Phase, at Time) {
+	if p == nil && tr.phase == nil {
+		return
+	}
+	if tr.phase != nil {
+		tr.script = script{}
+	}
+	tr.phase = p
+	tr.emit(item{kind: phaseItem, gap: &Gap{Phase: p, Time: at}})
+}
+
+func (tr *Tracker) undecodable(why string) {
+	if tr.summary.Undecodable++; tr.summary.Undecodable == 1 {
+		tr.summary.UndecodableWhy = why
+	}
+	tr.lose(Gap{})
+}
+
+// inferLoss is for events that contradict each other unless some are missing.
+func (tr *Tracker) inferLoss(b *bus) {
+	tr.summary.UncountedLosses++
+	tr.lose(Gap{Bus: b.number})
+}
+
+// lose drops everything that relied on seeing each event: nothing pairs across a loss.
+func (tr *Tracker) lose(g Gap) {
+	if tr.summary.FirstLossFrame == 0 {
+		tr.summary.FirstLossFrame = max(tr.frame, 1)
+	}
+	for n := tr.oldest; n != nil; {
+		next := n.next
+		if g.Bus == 0 || n.bus.number == g.Bus {
+			tr.abandon(n, true)
+		}
+		n = next
+	}
+	for _, b := range tr.buses {
+		if g.Bus == 0 || b.number == g.Bus {
+			b.forgetProgress()
+		}
+	}
+	g.Phase, g.Time = tr.phase, tr.summary.End
+	tr.emit(item{kind: gapItem, gap: &g})
+}
+
+// doubtHalts notes that a request that excuses a later STALL may have been lost.
+func (tr *Tracker) doubtHalts() {
+	for _, b := range tr.buses {
+		for _, d := range b.devices {
+			for i := range d.endpoints {
+				d.endpoints[i].lossSinceData = true
+			}
+		}
+	}
+}
+
+func (tr *Tracker) stepClock(number uint16, now Time, count bool) {
+	if count {
+		tr.summary.ClockSteps++
+	}
+	for n := tr.oldest; n != nil; n = n.next {
+		n.Untimed = n.Untimed || number == 0 || n.bus.number == number
+	}
+	// What waits for a time on the old clock might wait for ever on the new one.
+	tr.release(true)
+	for _, b := range tr.buses {
+		if number == 0 || b.number == number {
+			b.now = 0
+			for _, d := range b.devices {
+				d.lastControlEnd = 0
+			}
+		}
+	}
+	tr.summary.End = now
+	tr.emit(item{kind: gapItem, gap: &Gap{Phase: tr.phase, Time: now, Clock: true, Bus: number}})
+}
+
+// introduce takes the host's word for a port, and for the device that is on it.
+func (tr *Tracker) introduce(a *Attached) {
+	b := tr.bus(a.Bus)
+	hub := b.deviceAt(a.HubAddress)
+	hub.Hub = true
+	p := b.portOf(hub, a.HubPort)
+	p.label = a.Port
+	if a.Address == 0 {
+		if p.state == portUnknown {
+			p.state = portEmpty
+		}
+		return
+	}
+	d := b.deviceAt(a.Address)
+	d.port, p.device, p.state = p, d, portConnected
+	d.Speed, d.active, d.Product, d.Serial = a.Speed, a.Configuration, a.Product, a.Serial
+	d.learnDevice(a.Descriptors)
+	all, _ := usb.ParseDescriptors(a.Descriptors)
+	for i := range all.Configurations {
+		d.addConfiguration(&all.Configurations[i])
+	}
+}

@@ -1,0 +1,175 @@
+package trace
+
+import (
+	"bytes"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// The wrappers of the mass-storage bulk-only transport.
+const (
+	commandWrapperSize = 31
+	statusWrapperSize  = 13
+	statusPhaseError   = 2
+	bulkOnlyReset      = 0xff
+	bulkOnlyProtocol   = 0x50
+)
+
+// IsStorageWrapper reports whether a bulk payload is a mass-storage command or
+// status wrapper. A capture needs those to tell a legal STALL from a fault.
+func IsStorageWrapper(data []byte) bool { return isCommandWrapper(data) || isStatusWrapper(data) }
+
+func isCommandWrapper(data []byte) bool {
+	return len(data) == commandWrapperSize && bytes.HasPrefix(data, []byte("USBC"))
+}
+
+func isStatusWrapper(data []byte) bool {
+	return len(data) == statusWrapperSize && bytes.HasPrefix(data, []byte("USBS"))
+}
+
+func (n *node) rule(l Legality, reason string) { n.Legality, n.Reason = l, reason }
+
+// judgeStall gives a STALL the legality that is known when it happens.
+func (tr *Tracker) judgeStall(n *node) {
+	if n.Type == usb.Control {
+		if n.Submitted && tr.script.needs(n.Setup) {
+			n.rule(Illegal, "the workload needs this request")
+		} else {
+			n.rule(controlStall(&n.Transfer))
+		}
+		n.settled = n.Legality != Unsettled
+		return
+	}
+	storage := n.Device.storageCommand || n.Class() == usb.ClassStorage
+	switch e := n.Device.endpoint(n.Endpoint); {
+	case e.haltedByHost:
+		n.rule(Legal, "the host had halted the endpoint")
+	case n.Class() == usb.ClassStorage && n.Setting.Protocol != bulkOnlyProtocol:
+		n.rule(Unsettled, "this storage transport may stall, and its status is not decoded")
+	case n.Type == usb.Bulk && storage:
+		n.rule(Unsettled, "the trace does not show the storage status wrapper that would excuse it")
+		n.awaitsStatus = true
+	case e.lossSinceData:
+		n.rule(Unsettled, "a request that would excuse it may be among the lost events")
+	default:
+		n.rule(Illegal, "nothing in the trace excuses it")
+		// Without descriptors it may still be storage, whose command came before the trace began.
+		n.awaitsStatus = n.Type == usb.Bulk && n.Setting == nil
+	}
+}
+
+// followHalt lets a transfer tell the STALLs before it what came of them.
+func followHalt(n *node) {
+	d := n.Device
+	if n.Type == usb.Control {
+		if n.Setup.RequestType == 0x21 && n.Setup.Request == bulkOnlyReset {
+			d.answerHalts(n, Illegal, "the host had to reset the storage device")
+		}
+		return
+	}
+	e := d.endpoint(n.Endpoint)
+	if n.Status == Stall {
+		n.halts = e
+	}
+	switch {
+	case n.Status == Stall && e.halt == nil:
+		e.halt = n
+	case n.Status == Stall && e.halt.Recovery == Cleared && e.halt.Legality != Unsettled:
+		for h := e.halt; h != nil; h = h.repeats {
+			h.Recovery, h.settled = StillHalted, true
+		}
+		e.halt = n
+	case n.Status == Stall && n.awaitsStatus && (e.halt.repeats == nil || e.halt.repeats.repeats == nil):
+		// Reading the status may stall too, and one wrapper then excuses both.
+		n.repeats, e.halt = e.halt, n
+	case n.Status == Stall:
+		n.settled = true
+	case n.Status == OK:
+		e.lossSinceData = false
+		if n.Type == usb.Bulk && (n.Length == commandWrapperSize || n.Length == statusWrapperSize) {
+			d.followStorage(n)
+		}
+		for h := e.halt; h != nil; h = h.repeats {
+			h.Recovery = Recovered
+		}
+		if h := e.halt; h != nil && (!h.awaitsStatus || h.Legality == Illegal) {
+			h.leave()
+			e.halt = nil
+		}
+	}
+}
+
+func (d *Device) followStorage(n *node) {
+	switch {
+	case n.Direction == usb.Out && isCommandWrapper(n.Data):
+		d.answerHalts(n, Illegal, "the next storage command came with no status wrapper before it")
+		d.storageCommand = true
+	case n.Direction == usb.Out || n.Length != statusWrapperSize:
+	case len(n.Data) < statusWrapperSize:
+		d.answerHalts(n, Unsettled, "the payload of what may be a storage status wrapper was not captured")
+	case isStatusWrapper(n.Data) && n.Data[12] >= statusPhaseError:
+		d.answerHalts(n, Illegal, "the storage status wrapper reports a phase error")
+	case isStatusWrapper(n.Data):
+		d.answerHalts(n, Legal, "a storage status wrapper followed, as the bulk-only transport prescribes")
+	}
+}
+
+// answerHalts settles the STALLs that waited for the end of a storage command.
+func (d *Device) answerHalts(by *node, l Legality, reason string) {
+	d.storageCommand = false
+	for i := range d.endpoints {
+		e := &d.endpoints[i]
+		if e.halt == nil || !e.halt.awaitsStatus {
+			continue
+		}
+		for h := e.halt; h != nil; h = h.repeats {
+			h.rule(l, reason)
+			h.awaitsStatus, h.settled = false, true
+			if by.Type == usb.Bulk {
+				h.Recovery = Recovered
+			}
+		}
+		e.halt = nil
+	}
+}
+
+func (e *endpointState) clearHalt() {
+	e.haltedByHost = false
+	for h := e.halt; h != nil; h = h.repeats {
+		if h.Recovery == RecoveryUnseen {
+			h.Recovery = Cleared
+		}
+	}
+}
+
+// forget drops the references to a STALL that is no longer held.
+func (e *endpointState) forget(n *node) {
+	for link := &e.halt; *link != nil; link = &(*link).repeats {
+		if *link == n {
+			*link = nil
+			return
+		}
+	}
+}
+
+// leave lets a STALL, and those that it repeats, stand as they are.
+func (n *node) leave() {
+	for ; n != nil; n = n.repeats {
+		n.settled = true
+	}
+}
+
+// settleStall has the last word on a STALL, as it leaves the look-ahead.
+func (tr *Tracker) settleStall(n *node) {
+	switch {
+	case n.settled:
+	case n.Type == usb.Control:
+		n.Setting = n.Device.settingOf(&n.Transfer)
+		n.rule(controlStall(&n.Transfer))
+	case tr.sinceEnd(n) > stallWindow && n.awaitsStatus && n.Legality == Unsettled:
+		n.rule(Illegal, "no storage status wrapper followed")
+	}
+	if n.Type != usb.Control && !n.settled && n.Recovery == RecoveryUnseen && tr.sinceEnd(n) > detachWindow {
+		n.Recovery = NotCleared
+	}
+}

@@ -1,0 +1,114 @@
+package trace
+
+import "github.com/usbproof/usbproof/usb"
+
+// followPort feeds an ended transfer to whatever is under way on its port, or
+// reads it as a hub's report on one of its own ports.
+func (tr *Tracker) followPort(n *node) {
+	d := n.Device
+	if p := d.port; p != nil && p.device == d && !d.gone {
+		if p.enumeration != nil {
+			tr.followEnumeration(p, n)
+		} else if p.sleep.stage >= resuming {
+			tr.followResume(p, n)
+		}
+	}
+	if n.Type != usb.Control || n.Setup.Kind() != usb.StandardRequest {
+		d.noteRhythm(n)
+	}
+	// A device whose descriptor says otherwise is no hub, whatever it answers.
+	if number := n.Setup.HubPort(); number != 0 && n.Status == OK && (d.Hub || d.Descriptor == nil) {
+		d.Hub, d.assumedHub, n.bus.hubSeen = true, false, true
+		tr.followHub(n.bus.portOf(d, number), n)
+	}
+}
+
+func (tr *Tracker) followHub(p *port, n *node) {
+	if n.Setup.Request == usb.GetStatus {
+		if status, ok := usb.ParsePortStatus(n.Data); ok {
+			tr.portReports(p, status)
+		} else if n.Length >= 4 {
+			p.bus.statusMissing = true
+		}
+		return
+	}
+	const linkU0, linkU3 = 0, 3
+	set, link := n.Setup.Request == usb.SetFeature, n.Setup.Index>>8
+	switch feature := usb.PortFeature(n.Setup.Value); {
+	case n.Setup.ResetsPort():
+		tr.resetPort(p)
+	case feature == usb.PortSuspend && set, feature == usb.PortLinkState && link == linkU3:
+		tr.suspend(p)
+	case feature == usb.PortSuspend, feature == usb.PortLinkState && link == linkU0 && p.sleep.stage == suspended:
+		tr.resume(p)
+	case feature == usb.PortEnable && !set && p.enumeration != nil:
+		p.enumeration.endAttempt()
+	case feature == usb.PortPower && !set:
+		p.poweredOff = true
+	case feature == usb.PortConnectionChange:
+		p.changeSeen = false
+	}
+}
+
+func (tr *Tracker) portReports(p *port, s usb.PortStatus) {
+	changed := s.ConnectionChanged && !p.changeSeen
+	p.changeSeen = s.ConnectionChanged
+	switch enumerating := p.enumeration != nil; {
+	case !s.Connected && enumerating && p.poweredOff:
+		// The host cycles the power between attempts to enumerate.
+	case !s.Connected:
+		if p.state == portConnected || p.state == portUnknown && changed {
+			tr.detach(p, NoSymptom)
+		}
+		p.state = portEmpty
+	case enumerating:
+	case changed || p.state == portEmpty:
+		if p.state == portConnected {
+			tr.detach(p, NoSymptom)
+		} else if p.state == portUnknown {
+			p.bus.lastChanged, p.changedAt = p, p.bus.now
+		}
+		tr.attach(p)
+	default:
+		p.state = portConnected
+	}
+	if s.Speed != usb.SpeedUnknown {
+		p.speed = s.Speed
+		if p.device != nil {
+			p.device.Speed = s.Speed
+		}
+	}
+	if s.Suspended && p.sleep.stage == awake {
+		p.sleep.stage = suspended
+	} else if s.ResumeFinished && s.Connected && p.sleep.stage <= suspended && !p.sleep.finishing {
+		tr.resume(p) // The device woke the host.
+	}
+	p.sleep.finishing = s.ResumeFinished || p.sleep.finishing && s.Suspended
+	if s.OverCurrent && !p.overCurrent && p.device != nil {
+		tr.raise(p.bus, &BusEvent{Kind: HostError, Device: p.device, Symptom: OverCurrent})
+	}
+	p.overCurrent = s.OverCurrent
+}
+
+func (tr *Tracker) attach(p *port) {
+	wasDetached := p.device != nil && p.device.gone
+	p.state, p.poweredOff = portConnected, false
+	p.beginEnumeration(true)
+	p.enumeration.afterDetach = wasDetached
+	p.enumeration.attach = &BusEvent{Kind: Attach, Device: p.device}
+	tr.raise(p.bus, p.enumeration.attach)
+}
+
+func (tr *Tracker) resetPort(p *port) {
+	p.bus.lastReset, p.state, p.poweredOff = p, portConnected, false
+	if p.sleep.stage == resuming {
+		tr.failResume(p, NeededReset, nil)
+	}
+	p.sleep = sleep{}
+	if p.enumeration == nil {
+		// Enumeration resets a port several times. Only a reset that starts one is an event.
+		p.beginEnumeration(false)
+		tr.raise(p.bus, &BusEvent{Kind: Reset, Device: p.device})
+	}
+	p.enumeration.noteReset()
+}

@@ -1,0 +1,124 @@
+package trace
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// MarkKind says what a Mark records.
+type MarkKind string
+
+// The kinds of mark. They are stored in captures under these names.
+const (
+	// MarkOpen starts a run's capture, which then must end with MarkClose.
+	MarkOpen  MarkKind = "open"
+	MarkClose MarkKind = "close"
+	// MarkDevice describes a device that was attached before the capture began.
+	MarkDevice MarkKind = "device"
+	// MarkPhase starts the phase in Name, and MarkPhaseEnd ends it.
+	MarkPhase    MarkKind = "phase"
+	MarkPhaseEnd MarkKind = "phase-end"
+	// MarkExpect announces something that the run provokes on purpose.
+	MarkExpect MarkKind = "expect"
+	// MarkNeed names a request that the phase's workload depends on, which so may not stall.
+	MarkNeed MarkKind = "need"
+	// MarkLoss says that Count events, or an unknown number, may be missing at this point.
+	MarkLoss MarkKind = "loss"
+	// MarkLossBefore says that Count events are missing from somewhere before this point.
+	MarkLossBefore MarkKind = "loss-before"
+	// MarkUndecodable stands for a record that could not be read, for the reason in Name.
+	MarkUndecodable MarkKind = "undecodable"
+	// MarkCut says that the file cannot be read past this point, for the reason in Name.
+	MarkCut MarkKind = "cut"
+	// MarkClockStep says that the clock may have been set, by Step, at this point.
+	MarkClockStep MarkKind = "clock-step"
+)
+
+// Mark is something that a trace says about itself.
+type Mark struct {
+	Kind  MarkKind      `json:"mark"`
+	Name  string        `json:"name,omitempty"`
+	Count int           `json:"count,omitempty"`
+	Step  time.Duration `json:"step_ns,omitempty"`
+	// Continued is set on a loss that an earlier mark has already counted.
+	Continued bool `json:"continued,omitempty"`
+	// Simulated is set on MarkOpen if no real USB stack made the capture.
+	Simulated bool         `json:"simulated,omitempty"`
+	Device    *Attached    `json:"device,omitempty"`
+	Expect    *Expectation `json:"expect,omitempty"`
+	Request   *usb.Setup   `json:"request,omitempty"`
+}
+
+// Place says where a port is on its bus.
+type Place struct {
+	Port usb.Port `json:"port"`
+	Bus  uint16   `json:"bus"`
+	// HubAddress and HubPort name the port as the hub's requests do.
+	HubAddress uint8 `json:"hub_address"`
+	HubPort    uint8 `json:"hub_port"`
+}
+
+// Attached is what a host knows of a device without touching it.
+type Attached struct {
+	Place
+	// Address is zero while the port is empty.
+	Address       uint8     `json:"address"`
+	ID            usb.ID    `json:"id"`
+	Speed         usb.Speed `json:"speed"`
+	Configuration uint8     `json:"configuration"`
+	// Descriptors is in the form that usb.ParseDescriptors reads.
+	Descriptors []byte `json:"descriptors,omitempty"`
+	Product     string `json:"product,omitempty"`
+	Serial      string `json:"serial,omitempty"`
+}
+
+// Expectation covers a counted number of one bus event, or of transfers with
+// one status on one endpoint. It lapses when the phase that it was made in ends.
+type Expectation struct {
+	Count int `json:"count"`
+	// Event is the bus event, or zero for transfers.
+	Event    BusEventKind `json:"event,omitempty"`
+	Status   Status       `json:"status"`
+	Endpoint usb.Endpoint `json:"endpoint"`
+	// Request narrows endpoint 0 to one request. Its length is not compared.
+	Request *usb.Setup `json:"request,omitempty"`
+}
+
+func (x *Expectation) covers(t *Transfer) bool {
+	if x.Event != 0 || x.Status != t.Status || x.Endpoint != t.Endpoint {
+		return false
+	}
+	if x.Request == nil {
+		return true
+	}
+	want := *x.Request
+	want.Length = t.Setup.Length
+	return t.Submitted && want == t.Setup
+}
+
+// script holds what the run has announced for the phase under way.
+type script struct {
+	expectations []Expectation
+	needed       []usb.Setup
+}
+
+// spend uses up one count of the first expectation that applies.
+func (s *script) spend(applies func(*Expectation) bool) bool {
+	for i := range s.expectations {
+		if x := &s.expectations[i]; x.Count > 0 && applies(x) {
+			x.Count--
+			return true
+		}
+	}
+	return false
+}
+
+func (s *script) needs(setup usb.Setup) bool {
+	for _, n := range s.needed {
+		if n.RequestType == setup.RequestType && n.Request == setup.Request {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,165 @@
+package trace
+
+import (
+	"slices"
+	"time"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+const (
+	// steadyDeliveries is how many deliveries in a row show that an endpoint streams by itself.
+	steadyDeliveries = 8
+	// steadySpread is how much longer than their mean the longest of its intervals may be.
+	steadySpread = 4
+	// steadyUntil is how long before a suspend the host may have stopped reading.
+	steadyUntil = 3 * time.Second
+	// leastSilence is how long a read must go unanswered, however fast the endpoint was.
+	leastSilence = 500 * time.Millisecond
+)
+
+type sleepStage uint8
+
+const (
+	awake sleepStage = iota
+	suspended
+	// resuming lasts until the first request after the resume has ended.
+	resuming
+	// resumed lasts while a steady endpoint has still to deliver again.
+	resumed
+)
+
+type sleep struct {
+	stage       sleepStage
+	wakeupArmed bool
+	// finishing is set while the hub still reports a resume that is already known.
+	finishing bool
+}
+
+// rhythm tells an IN endpoint that delivers unasked from one that idles or only answers.
+type rhythm struct {
+	intervals [steadyDeliveries]time.Duration
+	run       int
+	last      Time
+	commands  int
+	// unanswered is how long reads have waited in vain since the last delivery.
+	unanswered time.Duration
+	lastWait   Time
+	// period is set from a suspend until the endpoint delivers again, if it was steady.
+	period time.Duration
+}
+
+func (d *Device) noteRhythm(n *node) {
+	if n.Direction == usb.Out {
+		// An isochronous stream runs beside the others, and commands nothing.
+		if n.Type != usb.Isochronous {
+			d.commands++
+		}
+		return
+	}
+	if n.Type == usb.Control {
+		return
+	}
+	r := &d.endpoint(n.Endpoint).rhythm
+	if n.Length == 0 {
+		r.wait(n)
+		return
+	}
+	if r.commands != d.commands {
+		r.run = 0
+	}
+	r.intervals[r.run%steadyDeliveries] = n.End.Sub(r.last)
+	r.run++
+	r.last, r.commands, r.unanswered, r.period = n.End, d.commands, 0, 0
+}
+
+func (r *rhythm) wait(n *node) {
+	if _, timed := n.Latency(); timed && n.End > r.lastWait {
+		r.unanswered += n.End.Sub(max(n.Start, r.last, r.lastWait))
+		r.lastWait = n.End
+	}
+}
+
+// steadyPeriod is the mean interval of an endpoint that delivered steadily up to now, or zero.
+func (r *rhythm) steadyPeriod(now Time) time.Duration {
+	var sum time.Duration
+	for _, interval := range r.intervals {
+		sum += interval
+	}
+	mean := sum / steadyDeliveries
+	patience := steadySpread * mean
+	if r.run <= steadyDeliveries || slices.Max(r.intervals[:]) > patience || r.unanswered > patience || now.Sub(r.last) > steadyUntil {
+		return 0
+	}
+	return mean
+}
+
+func (tr *Tracker) suspend(p *port) {
+	if p.enumeration != nil && !p.enumeration.stuck {
+		// A host suspends only what it has finished with, configured or not.
+		p.identify()
+		p.enumeration = nil
+	}
+	d := p.occupant()
+	p.state, p.sleep = portConnected, sleep{stage: suspended, wakeupArmed: d.wakeupArmed}
+	// A read that is still waiting shows idleness as well as one that was cancelled.
+	for n := tr.oldest; n != nil; n = n.next {
+		if n.Device == d && n.Type != usb.Control && n.Direction == usb.In {
+			r := &d.endpoint(n.Endpoint).rhythm
+			r.unanswered = max(r.unanswered, p.bus.now.Sub(max(n.Start, r.last)))
+		}
+	}
+	for i := range d.endpoints {
+		r := &d.endpoints[i].rhythm
+		*r = rhythm{period: r.steadyPeriod(p.bus.now)}
+	}
+	tr.raise(p.bus, &BusEvent{Kind: Suspend, Device: d, WakeupArmed: d.wakeupArmed})
+}
+
+func (tr *Tracker) resume(p *port) {
+	d := p.occupant()
+	p.state, p.sleep.stage, p.sleep.finishing = portConnected, resuming, true
+	if len(d.Addresses) == 0 {
+		p.bus.lastResumed = p
+	}
+	for i := range d.endpoints {
+		r := &d.endpoints[i].rhythm
+		r.unanswered, r.lastWait = 0, p.bus.now
+	}
+	tr.raise(p.bus, &BusEvent{Kind: Resume, Device: d, WakeupArmed: p.sleep.wakeupArmed})
+}
+
+func (tr *Tracker) followResume(p *port, n *node) {
+	if p.sleep.stage == resuming && n.Type == usb.Control && n.Submitted && !n.Withdrawn() {
+		p.sleep.stage = resumed
+		empty := n.Status == OK && n.Direction == usb.In && n.Length == 0 && n.Requested > 0
+		if empty || n.Status.Failed() && !n.Expected && (n.Status != Stall || n.Legality == Illegal) {
+			n.Episode = PartOfResume
+			tr.failResume(p, RequestFailed, n.culprit())
+		}
+		return
+	}
+	if n.Type == usb.Control {
+		return
+	}
+	if n.Status == OK {
+		p.sleep.stage = resumed
+	}
+	r := n.Device.endpoint(n.Endpoint).rhythm
+	if r.period == 0 || n.Length > 0 || n.Status.Failed() {
+		return
+	}
+	if r.wait(n); r.unanswered >= max(leastSilence, 10*r.period) {
+		tr.failResume(p, WentSilent, n.culprit()).Period = r.period
+	}
+}
+
+func (tr *Tracker) failResume(p *port, symptom Symptom, culprit *Transfer) *BusEvent {
+	event := &BusEvent{Kind: ResumeFailed, Device: p.occupant(), Symptom: symptom, Culprit: culprit, WakeupArmed: p.sleep.wakeupArmed}
+	if culprit != nil {
+		event.Time, event.Frame = culprit.End, culprit.Frame()
+	}
+	p.sleep.stage = awake
+	tr.raise(p.bus, event)
+	return event
+}

@@ -1,0 +1,290 @@
+package trace
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+const (
+	// cancelTimeout is the age at which a cancelled control transfer was given up on:
+	// Linux logs a timeout as a cancellation.
+	cancelTimeout = 500 * time.Millisecond
+	// clockJitter is how far time may run backwards because processors stamp events unlocked.
+	clockJitter = 50 * time.Millisecond
+	// maxInFlight is far more than any host queues, so beyond it completions are missing.
+	maxInFlight = 1 << 15
+)
+
+// Tracker turns events into transfers and bus events in one pass. It allocates
+// nothing per event, and holds only the transfers in flight and a bounded look-ahead.
+type Tracker struct {
+	observer  Observer
+	summary   Summary
+	started   bool
+	frame     uint64
+	buses     []*bus
+	phase     *Phase
+	script    script
+	lookahead lookahead
+
+	open           map[pairKey]*node
+	oldest, newest *node
+	spare          *node
+	spareBytes     int
+}
+
+// pairKey leaves out the endpoint, so that an id seen on two endpoints at once shows as a loss.
+type pairKey struct {
+	id     uint64
+	device uint64
+}
+
+// NewTracker returns a Tracker that reports to o.
+func NewTracker(o Observer) *Tracker {
+	return &Tracker{observer: o, open: map[pairKey]*node{}}
+}
+
+// Push takes the next event of the capture.
+func (tr *Tracker) Push(e *Event) {
+	tr.frame = e.Frame
+	if e.Time != 0 || e.Kind != Marked {
+		if !tr.started {
+			tr.started, tr.summary.Start = true, e.Time
+		}
+		tr.summary.End = max(tr.summary.End, e.Time)
+	}
+	if e.Kind == Marked {
+		tr.mark(e)
+	} else if b := tr.bus(e.Bus); !b.duplicates.isCopy(e) {
+		if !b.duplicates.several && e.Time < b.now.Add(-clockJitter) {
+			tr.stepClock(b.number, e.Time, true)
+		}
+		b.now = max(b.now, e.Time)
+		if e.Kind == Submit {
+			tr.submit(b, e)
+		} else {
+			tr.complete(b, e)
+		}
+	}
+	if len(tr.lookahead.items) > 0 {
+		tr.release(false)
+	}
+}
+
+// Finish ends the trace: it reports what is still in flight or held back, and
+// returns what the trace said about itself.
+func (tr *Tracker) Finish() *Summary {
+	for tr.oldest != nil {
+		tr.abandon(tr.oldest, false)
+	}
+	for _, b := range tr.buses {
+		tr.finishBus(b)
+	}
+	tr.setPhase(nil, tr.summary.End)
+	tr.release(true)
+	for _, d := range tr.summary.Devices {
+		b := tr.bus(d.Bus)
+		d.EventsVisible = tr.summary.Run || b.hubSeen && !b.statusMissing
+	}
+	tr.summary.Totals.listDevices(tr.summary.Devices)
+	return &tr.summary
+}
+
+func (tr *Tracker) submit(b *bus, e *Event) {
+	key := keyOf(e)
+	if _, stillOpen := tr.open[key]; stillOpen || len(tr.open) >= maxInFlight {
+		tr.inferLoss(b)
+	}
+	n := tr.begin(b, e)
+	n.Submitted, n.StartFrame, n.Requested = true, e.Frame, e.Length
+	if n.Direction == usb.Out {
+		n.keep(e.Data, e.Packets)
+	}
+	n.key, n.previous = key, tr.newest
+	if tr.newest == nil {
+		tr.oldest = n
+	} else {
+		tr.newest.next = n
+	}
+	tr.newest, tr.open[key] = n, n
+	tr.emit(item{kind: submittedItem, node: n})
+}
+
+func keyOf(e *Event) pairKey { return pairKey{e.ID, uint64(e.Bus)<<8 | uint64(e.Address)} }
+
+// pipeOf is the event's endpoint, with one address for both directions of a control pipe.
+func pipeOf(e *Event) usb.Endpoint {
+	if e.Type == usb.Control {
+		return e.Endpoint & 0x0f
+	}
+	return e.Endpoint
+}
+
+func (tr *Tracker) begin(b *bus, e *Event) *node {
+	n := tr.newNode()
+	n.bus, n.Phase, n.Start = b, tr.phase, e.Time
+	n.Address, n.Endpoint, n.Direction, n.Type = e.Address, pipeOf(e), e.Endpoint.Direction(), e.Type
+	if e.HasSetup {
+		n.Setup, n.Direction = e.Setup, e.Setup.Direction()
+	}
+	n.Device = tr.deviceFor(b, e)
+	n.Setting = n.Device.settingOf(&n.Transfer)
+	return n
+}
+
+func (tr *Tracker) unlink(n *node) {
+	delete(tr.open, n.key)
+	if n.previous == nil {
+		tr.oldest = n.next
+	} else {
+		n.previous.next = n.next
+	}
+	if n.next == nil {
+		tr.newest = n.previous
+	} else {
+		n.next.previous = n.previous
+	}
+	n.previous, n.next = nil, nil
+}
+
+func (tr *Tracker) complete(b *bus, e *Event) {
+	n := tr.open[keyOf(e)]
+	if n != nil && (n.Endpoint != pipeOf(e) || n.Type != e.Type) {
+		tr.inferLoss(b)
+		n = nil
+	}
+	if n == nil {
+		n = tr.begin(b, e)
+		n.Early = n.Device.endpoint(n.Endpoint).mayPredateTrace(n.Type) && tr.summary.FirstLossFrame == 0
+	} else {
+		overtook := n.Type == usb.Control && e.Status == OK && n.overtakes()
+		tr.unlink(n)
+		if overtook {
+			tr.inferLoss(b)
+		}
+		n.Device = n.Device.resolved()
+		n.Device.endpoint(n.Endpoint).paired = true
+	}
+	n.End, n.EndFrame, n.Untimed = e.Time, e.Frame, n.Untimed || e.Time < n.Start
+	n.Status, n.Code, n.Refused = e.Status, e.Code, e.Kind == Refuse
+	if !n.Refused {
+		n.Length = e.Length
+		tr.summary.Totals.count(&n.Transfer)
+	}
+	if n.Direction == usb.In {
+		n.Data = e.Data
+	}
+	if n.Type == usb.Isochronous {
+		n.takePackets(e)
+	}
+	tr.conclude(n)
+}
+
+// overtakes reports whether an older request to the same pipe is still open.
+// A control pipe works in order, so that one's completion is missing.
+func (n *node) overtakes() bool {
+	if n.Device.Hub {
+		return false // A root hub is software, and answers in any order.
+	}
+	for older := n.previous; older != nil; older = older.previous {
+		if older.key.device == n.key.device && older.Endpoint == n.Endpoint && older.Device == n.Device {
+			// Two threads can log their submissions in one order and queue them in the other.
+			if n.Start.Sub(older.Start) > clockJitter {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mayPredateTrace counts a completion without a submission, and reports whether
+// it could be one of the few that were in flight when the capture began.
+func (e *endpointState) mayPredateTrace(t usb.TransferType) bool {
+	e.unpaired++
+	if t == usb.Control {
+		return !e.paired && e.unpaired <= 4
+	}
+	return !e.paired && e.unpaired <= 128
+}
+
+func (n *node) takePackets(e *Event) {
+	// The packets of a withdrawn transfer are marked as failed without having been tried.
+	if n.Withdrawn() || n.Refused {
+		n.Packets = nil
+		return
+	}
+	n.Packets, n.PacketCount, n.PacketErrors = e.Packets, e.PacketCount, e.PacketErrors
+}
+
+// abandon reports a transfer that has no completion.
+func (tr *Tracker) abandon(n *node, lost bool) {
+	tr.unlink(n)
+	n.Device = n.Device.resolved()
+	n.Status, n.EndLost, n.End, n.Packets = Pending, lost, max(n.Start, tr.summary.End), nil
+	tr.conclude(n)
+}
+
+// conclude gives an ended transfer its meaning and passes it on.
+func (tr *Tracker) conclude(n *node) {
+	d := n.Device
+	if n.EndLost {
+		tr.emit(item{kind: endedItem, node: n})
+		return
+	}
+	if n.Type == usb.Control && n.Submitted {
+		n.Queued = min(max(0, d.lastControlEnd.Sub(n.Start)), n.End.Sub(n.Start))
+		d.lastControlEnd = n.End
+	}
+	if n.Status != OK {
+		tr.concludeTrouble(n)
+	} else if n.Type == usb.Control {
+		if n.Submitted && n.Setup.Kind() == usb.StandardRequest {
+			d.learn(&n.Transfer)
+		}
+	} else if d.assumedHub && n.Type != usb.Interrupt {
+		d.Hub, d.assumedHub = false, false
+	}
+	if n.Status == OK || n.Status == Stall {
+		d.Completed++
+		d.lastHeard = n.End
+	}
+	if n.Status != Pending {
+		d.EndsShutDown = n.Status == Disconnected
+	}
+	followHalt(n)
+	// Events are raised after the transfer that caused them, and n is reused once emitted.
+	tr.followPort(n)
+	b := n.bus
+	tr.emit(item{kind: endedItem, node: n})
+	tr.flushRaised(b)
+}
+
+func (tr *Tracker) concludeTrouble(n *node) {
+	n.Expected = tr.script.spend(func(x *Expectation) bool { return x.covers(&n.Transfer) })
+	if !n.Expected && n.timedOut() {
+		n.Status = Timeout
+	}
+	if n.Status == Disconnected && !n.Device.gone {
+		tr.explainShutdown(n)
+	}
+	if n.Device = n.Device.resolved(); n.Device.gone {
+		n.joinDetach()
+	}
+	if n.Status == Stall {
+		tr.judgeStall(n)
+	}
+	if n.Status == NoBandwidth {
+		tr.raise(n.bus, &BusEvent{Kind: BandwidthRefused, Device: n.Device, Culprit: n.culprit()})
+	}
+}
+
+func (n *node) timedOut() bool {
+	age, timed := n.Latency()
+	if n.Type != usb.Control || !timed {
+		return false
+	}
+	_, limit := n.TimeLimit()
+	age -= n.Queued
+	return n.Status == Cancelled && age >= min(limit, cancelTimeout) || n.Status == Pending && age > limit
+}

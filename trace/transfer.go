@@ -1,0 +1,290 @@
+package trace
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/enum"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Phase is a named stretch of a run. Each spec is one.
+type Phase struct {
+	Name  string
+	Start Time
+}
+
+// Legality says whether a specification allows a STALL.
+type Legality uint8
+
+// The answers. Unsettled means that the trace does not show enough to tell.
+const (
+	Unsettled Legality = iota
+	Legal
+	Illegal
+)
+
+// Recovery says what followed a STALL on a bulk or interrupt endpoint.
+type Recovery uint8
+
+// The ways on from a halt.
+const (
+	// RecoveryUnseen means that the trace does not go on for long enough to tell.
+	RecoveryUnseen Recovery = iota
+	// NotCleared means that the host did not clear the halt.
+	NotCleared
+	// Cleared means that the host cleared it, and did not try the endpoint again.
+	Cleared
+	// StillHalted means that the endpoint stalled again straight after being cleared.
+	StillHalted
+	// Recovered means that data flowed again.
+	Recovered
+)
+
+// Episode is a bus event that a transfer's error is a part of, and so no fault of its own.
+type Episode uint8
+
+// The episodes.
+const (
+	NoEpisode Episode = iota
+	PartOfEnumeration
+	PartOfResume
+	PartOfDetach
+)
+
+func (e Episode) String() string {
+	return enum.Names[Episode]{"none", "enumeration", "resume", "detach"}.Of(e)
+}
+
+// Transfer is a submission paired with its completion. Either half may be missing.
+type Transfer struct {
+	Device *Device
+	// Phase is the one that it was submitted in, or nil.
+	Phase *Phase
+	// Setting is the interface that it belongs to, or nil if there is none or the trace lacks it.
+	Setting *usb.Setting
+
+	// Start and End are times, and StartFrame and EndFrame frame numbers. A
+	// missing half has frame 0; an unfinished transfer ends with the trace.
+	Start, End           Time
+	StartFrame, EndFrame uint64
+	// Queued is how long a control transfer waited behind earlier ones.
+	Queued time.Duration
+
+	// Requested is known only if Submitted. Length is the number of bytes moved.
+	Requested, Length int
+	// Data is the part of the payload that was captured, in either direction.
+	Data []byte
+	// Packets lists the first of PacketCount isochronous packets, of which PacketErrors were lost.
+	Packets                   []Packet
+	PacketCount, PacketErrors int
+
+	// Reason says, for a STALL, why it has its Legality.
+	Reason string
+	Code   int32
+	Setup  usb.Setup
+
+	Address uint8
+	// Endpoint is 0x00 for both directions of the default control pipe.
+	Endpoint  usb.Endpoint
+	Direction usb.Direction
+	Type      usb.TransferType
+	Status    Status
+	Legality  Legality
+	Recovery  Recovery
+	Episode   Episode
+
+	// Submitted is set if the trace has the submission, and so Start, Requested and Setup.
+	Submitted bool
+	// Early is set if the submission is missing only because the trace began later.
+	Early bool
+	// EndLost is set if the completion may have been lost, so that Status and Length mean nothing.
+	EndLost bool
+	// Refused is set if the host's stack rejected the submission.
+	Refused bool
+	// Untimed is set if the clock was stepped while the transfer was open.
+	Untimed bool
+	// Expected is set if the run provoked this outcome on purpose.
+	Expected bool
+}
+
+// Latency is the time from submission to completion, or the age of a transfer
+// that is still pending. It is false if the trace cannot tell.
+func (t *Transfer) Latency() (time.Duration, bool) {
+	return t.End.Sub(t.Start), t.Submitted && !t.EndLost && !t.Untimed
+}
+
+// Withdrawn reports whether the transfer was still waiting when the host, or the trace, stopped.
+func (t *Transfer) Withdrawn() bool {
+	return t.Status == Cancelled || t.Status == Pending || t.Status == Disconnected
+}
+
+// Short reports whether the transfer succeeded with fewer bytes than were asked for.
+func (t *Transfer) Short() bool {
+	return t.Status == OK && t.Submitted && t.Length < t.Requested
+}
+
+// Frame is the frame that shows the outcome: the completion, if there is one.
+func (t *Transfer) Frame() uint64 { return max(t.StartFrame, t.EndFrame) }
+
+// Class is that of the transfer's interface, or zero.
+func (t *Transfer) Class() usb.Class {
+	if t.Setting == nil {
+		return 0
+	}
+	return t.Setting.Class
+}
+
+// PacketSize is the declared packet size of the transfer's endpoint, or zero if the trace lacks it.
+func (t *Transfer) PacketSize() int {
+	if t.Endpoint == 0 {
+		return t.Device.ControlPacketSize
+	}
+	if t.Setting != nil {
+		if e := t.Setting.Endpoint(t.Endpoint); e != nil {
+			return e.MaxPacketSize
+		}
+	}
+	return 0
+}
+
+// TimeLimit is a control request's limit in section 9.2.6 of USB 2.0. The limit
+// grows with the number of packets, so it is a range if their size is not known.
+func (t *Transfer) TimeLimit() (least, most time.Duration) {
+	limit := func(size int) time.Duration {
+		packets := (t.Length + size - 1) / size
+		if t.Length%size == 0 && t.Length < t.Requested {
+			packets++ // A zero-length packet ends the reply.
+		}
+		return t.Setup.TimeLimit(t.Class(), packets)
+	}
+	if size := t.Device.ControlPacketSize; size > 0 {
+		return limit(size), limit(size)
+	}
+	return limit(64), limit(8)
+}
+
+// DeclaredLength is the wTotalLength in a reply that has one, or zero.
+func (t *Transfer) DeclaredLength() int {
+	hasTotal := t.Setup.Reads(usb.DescriptorConfiguration) || t.Setup.Reads(usb.DescriptorOtherSpeed) || t.Setup.Reads(usb.DescriptorBOS)
+	if !hasTotal || len(t.Data) < 4 {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint16(t.Data[2:]))
+}
+
+// BusEventKind says what happened to a device.
+type BusEventKind uint8
+
+// The bus events.
+const (
+	Attach BusEventKind = iota + 1
+	Detach
+	Reset
+	Enumerated
+	EnumerationFailed
+	Suspend
+	Resume
+	ResumeFailed
+	BandwidthRefused
+	HostError
+)
+
+var busEventNames = enum.Names[BusEventKind]{
+	"", "attach", "detach", "reset", "enumerated", "enumeration-failed",
+	"suspend", "resume", "resume-failed", "bandwidth-refused", "host-error",
+}
+
+func (k BusEventKind) String() string { return busEventNames.Of(k) }
+
+// MarshalText writes the form of String.
+func (k BusEventKind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads the form of String.
+func (k *BusEventKind) UnmarshalText(text []byte) error { return busEventNames.Parse(text, k) }
+
+// Step is a stage of enumeration.
+type Step uint8
+
+// The steps, in the order that a host takes them.
+const (
+	StepReset Step = iota + 1
+	StepFirstDescriptor
+	StepAddress
+	StepDescriptor
+	StepConfiguration
+)
+
+func (s Step) String() string {
+	return enum.Names[Step]{"", "reset", "first-descriptor", "address", "descriptor", "configuration"}.Of(s)
+}
+
+// Symptom says how a bus event showed itself.
+type Symptom uint8
+
+// The symptoms.
+const (
+	NoSymptom Symptom = iota
+	// RequestFailed is a resume after which the first request failed or came back empty.
+	RequestFailed
+	// NeededReset is a resume that the host followed with a reset.
+	NeededReset
+	// WentSilent is a resume after which a steady endpoint delivered nothing.
+	WentSilent
+	// PoweredOff is a detach after the host switched the port's power off.
+	PoweredOff
+	// HubDetached is a detach of a hub above the device.
+	HubDetached
+	// OverCurrent is a host error that the port reported.
+	OverCurrent
+)
+
+// BusEvent is something that happened to a device as a whole.
+type BusEvent struct {
+	Kind     BusEventKind
+	Device   *Device
+	Phase    *Phase
+	Time     Time
+	Frame    uint64
+	Expected bool
+	Symptom  Symptom
+
+	// Culprit is the first transfer that showed the trouble, without its data, or nil.
+	Culprit *Transfer
+	// Errors counts the failed transfers that are a part of the event.
+	Errors int
+	// Retries counts the times that an enumeration repeated a step or started
+	// again, and Attempts the times that it started.
+	Retries, Attempts int
+	// Step is where an enumeration first went wrong.
+	Step Step
+	// WakeupArmed says, for a resume, whether the host had enabled remote wakeup.
+	WakeupArmed bool
+	// Period is how often a silent endpoint had delivered before the suspend.
+	Period time.Duration
+}
+
+// Gap is a point at which the trace does not show everything.
+type Gap struct {
+	Phase *Phase
+	Time  Time
+	// Clock is set if the clock was stepped. Otherwise events are missing.
+	Clock bool
+	// Anywhere is set if the missing events may lie at any earlier point.
+	Anywhere bool
+	// Bus is the bus concerned, or zero for all.
+	Bus uint16
+}
+
+// Observer receives a trace from a Tracker, in the order of the capture.
+// A Transfer is valid only during the call.
+type Observer interface {
+	// Submitted tells that a transfer is now waiting. Only its device, phase,
+	// setting, endpoint, direction, type and start may be read. Ended follows.
+	Submitted(*Transfer)
+	Ended(*Transfer)
+	BusEvent(*BusEvent)
+	// PhaseChanged tells that the given phase, or none if nil, runs from now on.
+	PhaseChanged(*Phase, Time)
+	Gap(Gap)
+}
