@@ -1,0 +1,43 @@
+// Package harness runs a bench: it finds each device, records its port,
+// supervises the worker process that runs the specs, and writes the reports.
+package harness
+
+import (
+	"context"
+	"io"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Host is the one seam between the harness and a USB stack.
+type Host interface {
+	// Simulated reports whether the stack is a model of one.
+	Simulated() bool
+	// Attached lists the devices that are plugged in, opening none. It fills in
+	// strings and descriptors, which a wedged device can block, only where want is true.
+	Attached(ctx context.Context, want func(usb.ID, usb.Port) bool) ([]trace.Attached, error)
+	// Locate finds a port, which may be empty.
+	Locate(port usb.Port) (trace.Place, error)
+	// Reserve keeps other runs off a port until release is called.
+	Reserve(port usb.Port) (release func(), err error)
+	// InUse says why a device must not be taken over, or returns nil.
+	InUse(device trace.Attached) error
+	// Record starts a capture of one port into a new file, and returns once it
+	// is live. The device's address is zero if the port is empty.
+	Record(device trace.Attached, file string, payloadBytes int) (Recorder, error)
+	// Link returns a connection over which the worker reaches the device, or
+	// nil if the worker opens it by itself.
+	Link(device trace.Attached) (io.ReadWriteCloser, error)
+}
+
+// AllPayload, as the number of payload bytes to record, keeps them all.
+const AllPayload = -1
+
+// Recorder is a capture under way. Its methods may be called concurrently.
+type Recorder interface {
+	// Mark writes a mark after every event that has happened so far.
+	Mark(trace.Mark) error
+	// Close writes the remaining events and the closing mark.
+	Close() error
+}

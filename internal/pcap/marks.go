@@ -1,0 +1,49 @@
+package pcap
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/usbproof/usbproof/trace"
+)
+
+// The link types that usbproof reads or writes.
+const (
+	LinkUSBLinux        = 189
+	LinkUSBLinuxMmapped = 220
+	// LinkExportedPDU carries usbproof's marks, which Wireshark so shows as JSON between the transfers.
+	LinkExportedPDU = 252
+)
+
+const (
+	// markHeader is the tag that names a dissector, "json", and the tag that ends the tags.
+	markHeader  = "\x00\x0c\x00\x04json\x00\x00\x00\x00"
+	markVersion = 1
+)
+
+type storedMark struct {
+	Version int `json:"usbproof"`
+	trace.Mark
+}
+
+// EncodeMark returns the record of link type LinkExportedPDU that stores a mark.
+func EncodeMark(m trace.Mark) ([]byte, error) {
+	text, err := json.Marshal(storedMark{markVersion, m})
+	return append([]byte(markHeader), text...), err
+}
+
+// DecodeMark returns the mark in a record of link type LinkExportedPDU, or nil if it is someone else's.
+func DecodeMark(record []byte) *trace.Mark {
+	if !bytes.HasPrefix(record, []byte(markHeader+`{"usbproof":`)) {
+		return nil
+	}
+	var stored storedMark
+	if err := json.Unmarshal(record[len(markHeader):], &stored); err != nil {
+		return &trace.Mark{Kind: trace.MarkUndecodable, Name: "a damaged mark"}
+	}
+	if stored.Version != markVersion {
+		return &trace.Mark{Kind: trace.MarkUndecodable, Name: fmt.Sprintf("a mark of version %d, from a later usbproof", stored.Version)}
+	}
+	return &stored.Mark
+}

@@ -1,0 +1,112 @@
+package runfolder
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// The files of a run folder.
+const (
+	JournalFile = "journal.jsonl"
+	JUnitFile   = "junit.xml"
+	ResultFile  = "result.json"
+	lockFile    = ".lock"
+)
+
+// Folder is a run folder that is being written. Its methods may be called concurrently.
+type Folder struct {
+	dir     string
+	lock    *flock.Flock
+	mu      sync.Mutex
+	journal *os.File
+}
+
+// Create starts a run in dir. It removes what an earlier run left there, so
+// that no stale report is taken for this one's, and touches no other file.
+func Create(dir string, start Start) (*Folder, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return nil, fmt.Errorf("create the run folder: %w", err)
+	}
+	f := &Folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	if locked, err := f.lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("lock the run folder: %w", err)
+	} else if !locked {
+		return nil, fmt.Errorf("another run is writing to %s; choose a different folder with --out", dir)
+	}
+	err := clearEarlierRun(dir)
+	if err == nil {
+		f.journal, err = os.OpenFile(f.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	}
+	if err == nil {
+		start.Version = version
+		err = f.Append(Entry{Start: &start})
+	}
+	if err != nil {
+		return nil, errors.Join(err, f.Close())
+	}
+	return f, nil
+}
+
+func clearEarlierRun(dir string) error {
+	stale := []string{JUnitFile, ResultFile}
+	if earlier, err := Read(dir); err == nil {
+		stale = append(stale, earlier.files()...)
+	}
+	for _, name := range stale {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("remove what an earlier run left: %w", err)
+		}
+	}
+	return nil
+}
+
+// Dir is the folder's own path.
+func (f *Folder) Dir() string { return f.dir }
+
+// Path is that of a file in the folder.
+func (f *Folder) Path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+
+var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
+
+// CaptureName names the nth capture file of an attempt, counting from 1.
+func CaptureName(device string, attempt, n int) string {
+	return fmt.Sprintf("%s.%d.%d.pcapng", unsafeInFileName.ReplaceAllString(device, "_"), attempt, n)
+}
+
+// LogName names the file that holds the output of an attempt's worker.
+func LogName(device string, attempt int) string {
+	return fmt.Sprintf("%s.%d.log", unsafeInFileName.ReplaceAllString(device, "_"), attempt)
+}
+
+// Append stamps an entry and writes it through to the disk.
+func (f *Folder) Append(e Entry) error {
+	e.Time = time.Now().UTC()
+	line, err := json.Marshal(e)
+	if err != nil {
+		return err
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if _, err := f.journal.Write(append(line, '\n')); err != nil {
+		return fmt.Errorf("write the journal: %w", err)
+	}
+	return f.journal.Sync()
+}
+
+// Close lets another run have the folder. It does not mark the run as ended.
+func (f *Folder) Close() error {
+	var err error
+	if f.journal != nil {
+		err = f.journal.Close()
+	}
+	return errors.Join(err, f.lock.Unlock())
+}

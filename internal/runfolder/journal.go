@@ -1,0 +1,78 @@
+// Package runfolder keeps a run on disk: its journal, its captures and its reports.
+//
+// The journal is JSON Lines, only ever appended to, so that whatever a killed
+// run had recorded can still be judged.
+package runfolder
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// version is that of the journal's format.
+const version = 1
+
+// Entry is one line of the journal. It has one of the fields below Attempt.
+type Entry struct {
+	Time time.Time `json:"time"`
+	// Device is a name from the bench file, and Attempt counts from 1. Each is
+	// zero in an entry that concerns the whole run or the whole device.
+	Device  string `json:"device,omitempty"`
+	Attempt int    `json:"attempt,omitempty"`
+
+	// Start is the first entry.
+	Start *Start `json:"start,omitempty"`
+	// Plan is written for every device before any is touched.
+	Plan *Plan `json:"plan,omitempty"`
+	// Found is the device that the attempt runs on.
+	Found *trace.Attached `json:"found,omitempty"`
+	// Capture is a file of the attempt, relative to the folder, with forward slashes.
+	Capture string `json:"capture,omitempty"`
+	// WorkerPID and Log describe the process that runs the specs.
+	WorkerPID int    `json:"worker_pid,omitempty"`
+	Log       string `json:"log,omitempty"`
+	// Specs lists those that the attempt is going to run. One without a later Result did not finish.
+	Specs []Spec `json:"specs,omitempty"`
+	// Result is that of a spec.
+	Result *verdict.Result `json:"result,omitempty"`
+	// Problem is something that went wrong with the rig, and makes the run inconclusive.
+	Problem *Problem `json:"problem,omitempty"`
+	// End closes an attempt, or without a device the run.
+	End bool `json:"end,omitempty"`
+}
+
+// Start describes the run.
+type Start struct {
+	// Version is set by Create.
+	Version   int    `json:"version"`
+	Tool      string `json:"tool"`
+	Host      string `json:"host"`
+	OS        string `json:"os"`
+	Simulated bool   `json:"simulated,omitempty"`
+	// BenchFile is the name of the bench file, and Bench its text.
+	BenchFile string `json:"bench_file,omitempty"`
+	Bench     string `json:"bench,omitempty"`
+}
+
+// Plan is what is to be done with a device.
+type Plan struct {
+	// Suites are those selected. One of which no spec ran makes the run inconclusive.
+	Suites []string      `json:"suites"`
+	Rules  rules.Sources `json:"rules"`
+}
+
+// Spec names one spec.
+type Spec struct {
+	Suite string `json:"suite"`
+	Name  string `json:"name"`
+}
+
+// Problem is a failure of the rig.
+type Problem struct {
+	// Message is one line, and Detail the remedy or a log's tail.
+	Message string `json:"message"`
+	Detail  string `json:"detail,omitempty"`
+}

@@ -1,0 +1,147 @@
+package runfolder
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Run is a journal, read back.
+type Run struct {
+	Start
+	Started  time.Time
+	Devices  []*Device
+	Problems []Problem
+	Ended    bool
+}
+
+// Device is one device of the bench.
+type Device struct {
+	Name string
+	Plan
+	Problems []Problem
+	Attempts []*Attempt
+}
+
+// Attempt is one go at a device.
+type Attempt struct {
+	Found     *trace.Attached
+	Captures  []string
+	WorkerPID int
+	Log       string
+	Specs     []Spec
+	Results   []verdict.Result
+	Problems  []Problem
+	Ended     bool
+}
+
+// Read reads the journal in dir. A last line that was cut off is left out.
+func Read(dir string) (*Run, error) {
+	path := filepath.Join(dir, JournalFile)
+	text, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s is not a run folder: it has no %s", dir, JournalFile)
+	} else if err != nil {
+		return nil, err
+	}
+	run, number := &Run{}, 0
+	for line := range bytes.Lines(text) {
+		number++
+		var e Entry
+		err := json.Unmarshal(line, &e)
+		if err != nil && !bytes.HasSuffix(line, []byte("\n")) {
+			break
+		}
+		if err == nil {
+			err = run.add(&e)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: %w", path, number, err)
+		}
+	}
+	return run, nil
+}
+
+func (r *Run) add(e *Entry) error {
+	switch {
+	case e.Start != nil && e.Start.Version != version:
+		return fmt.Errorf("the journal has version %d, and this usbproof reads version %d", e.Start.Version, version)
+	case e.Start != nil:
+		r.Start, r.Started = *e.Start, e.Time
+	case r.Version == 0:
+		return errors.New("the journal does not begin with a start entry")
+	case e.Plan != nil:
+		r.Devices = append(r.Devices, &Device{Name: e.Device, Plan: *e.Plan})
+	case e.Device == "":
+		r.Problems, r.Ended = withProblem(r.Problems, e), r.Ended || e.End
+	default:
+		for _, d := range r.Devices {
+			if d.Name == e.Device {
+				return d.add(e)
+			}
+		}
+		return fmt.Errorf("device %q has no plan", e.Device)
+	}
+	return nil
+}
+
+func withProblem(problems []Problem, e *Entry) []Problem {
+	if e.Problem == nil {
+		return problems
+	}
+	return append(problems, *e.Problem)
+}
+
+func (d *Device) add(e *Entry) error {
+	switch {
+	case e.Attempt == 0:
+		d.Problems = withProblem(d.Problems, e)
+		return nil
+	case e.Attempt == len(d.Attempts)+1:
+		d.Attempts = append(d.Attempts, &Attempt{})
+	case e.Attempt < 0 || e.Attempt > len(d.Attempts):
+		return fmt.Errorf("attempt %d is out of order", e.Attempt)
+	}
+	for _, name := range []string{e.Capture, e.Log} {
+		if name != "" && !filepath.IsLocal(name) {
+			return fmt.Errorf("%q lies outside the run folder", name)
+		}
+	}
+	a := d.Attempts[e.Attempt-1]
+	if e.Found != nil {
+		a.Found = e.Found
+	}
+	if e.Capture != "" {
+		a.Captures = append(a.Captures, e.Capture)
+	}
+	if e.WorkerPID != 0 || e.Log != "" {
+		a.WorkerPID, a.Log = e.WorkerPID, e.Log
+	}
+	if e.Result != nil {
+		a.Results = append(a.Results, *e.Result)
+	}
+	a.Specs, a.Problems, a.Ended = append(a.Specs, e.Specs...), withProblem(a.Problems, e), a.Ended || e.End
+	return nil
+}
+
+// files lists what the run wrote besides its journal and reports.
+func (r *Run) files() []string {
+	var names []string
+	for _, d := range r.Devices {
+		for _, a := range d.Attempts {
+			names = append(names, a.Captures...)
+			if a.Log != "" {
+				names = append(names, a.Log)
+			}
+		}
+	}
+	return names
+}

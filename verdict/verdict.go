@@ -1,0 +1,174 @@
+// Package verdict holds the outcomes, findings and evidence that specs and
+// rules produce and that reports print. Its JSON form is result.json.
+package verdict
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+)
+
+// Outcome is the answer of one check. A whole report has one of the first three.
+type Outcome string
+
+// The outcomes.
+const (
+	Pass Outcome = "pass"
+	// Fail means that the evidence is against the device.
+	Fail Outcome = "fail"
+	// Inconclusive means that the rig or the trace cannot tell.
+	Inconclusive Outcome = "inconclusive"
+	Warning      Outcome = "warning"
+	Waived       Outcome = "waived"
+	// Skipped means that the check does not apply, never that it could not run.
+	Skipped Outcome = "skipped"
+)
+
+// Kind says what produced a result.
+type Kind string
+
+// The kinds of result.
+const (
+	Spec Kind = "spec"
+	Rule Kind = "rule"
+	// Waiver results report a waiver that has expired or was not needed.
+	Waiver Kind = "waiver"
+	// Rig results say whether the run and its capture can be trusted.
+	Rig Kind = "rig"
+)
+
+// Result is the outcome of one spec or rule on one device.
+type Result struct {
+	Name string `json:"name"`
+	// Device is "" for a result that concerns no one device.
+	Device  string  `json:"device"`
+	Outcome Outcome `json:"outcome"`
+	Kind    Kind    `json:"kind"`
+	// Suite is set for a spec.
+	Suite string `json:"suite,omitempty"`
+	// Attempt counts from 1 in a run, and is 0 for a bare capture.
+	Attempt int `json:"attempt,omitempty"`
+	// Message is one line. Detail may add more, such as what to do about an inconclusive result.
+	Message string `json:"message"`
+	Detail  string `json:"detail,omitempty"`
+	// Why is the rule's own reason, and Source the place where it is written.
+	Why    string `json:"why,omitempty"`
+	Source string `json:"source,omitempty"`
+	// Examined counts the transfers and bus events that the outcome rests on.
+	Examined     int           `json:"examined"`
+	Duration     time.Duration `json:"duration_ns,omitempty"`
+	Measurements []Measurement `json:"measurements,omitempty"`
+	Findings     []Finding     `json:"findings,omitempty"`
+	// Captures names the files that frame numbers refer to.
+	Captures []string `json:"captures,omitempty"`
+}
+
+// Measurement sets a measured value against its limit.
+type Measurement struct {
+	// Name is the measure and its statistic, such as "latency p99".
+	Name string `json:"name"`
+	// Scope names the group or window that the value is from, if the rule has several.
+	Scope string `json:"scope,omitempty"`
+	// Value and Limit are in Unit: "s", "B/s", "B", "%" or "" for a count.
+	Value float64 `json:"value"`
+	Limit float64 `json:"limit"`
+	Unit  string  `json:"unit"`
+	// Bound is "max" or "min".
+	Bound   string  `json:"bound"`
+	Outcome Outcome `json:"outcome"`
+	// Text says all of the above in words.
+	Text string `json:"text"`
+}
+
+// Finding is one fault, with its repeats.
+type Finding struct {
+	Summary string `json:"summary"`
+	Count   int    `json:"count"`
+	// Endpoint, Request, Phase, Time and Frames describe the first time, or for a measure the worst.
+	Endpoint string `json:"endpoint,omitempty"`
+	Request  string `json:"request,omitempty"`
+	Phase    string `json:"phase,omitempty"`
+	// Time counts from the first record of the capture.
+	Time      time.Duration `json:"time_ns"`
+	Frames    []uint64      `json:"frames,omitempty"`
+	LastFrame uint64        `json:"last_frame,omitempty"`
+	// Cause is the likely one, and Next what to check next.
+	Cause string `json:"cause,omitempty"`
+	Next  string `json:"next,omitempty"`
+	// Evidence ends with the fault, after the device's transfers just before it.
+	Evidence []Evidence `json:"evidence,omitempty"`
+}
+
+// Evidence is one transfer or bus event, decoded.
+type Evidence struct {
+	Frame uint64        `json:"frame"`
+	Time  time.Duration `json:"time_ns"`
+	Text  string        `json:"text"`
+	// Culprit is set on the lines that the finding is about.
+	Culprit bool `json:"culprit,omitempty"`
+}
+
+// Device describes a device that was judged.
+type Device struct {
+	// Name is the one in Result.Device.
+	Name    string `json:"name"`
+	ID      string `json:"id,omitempty"`
+	Port    string `json:"port,omitempty"`
+	Speed   string `json:"speed,omitempty"`
+	Product string `json:"product,omitempty"`
+	Serial  string `json:"serial,omitempty"`
+	// Firmware is bcdDevice.
+	Firmware string `json:"firmware,omitempty"`
+	// RulesSHA256 identifies the text of the rule files that it was judged by.
+	RulesSHA256 string `json:"rules_sha256,omitempty"`
+}
+
+// Capture describes a capture file that was read.
+type Capture struct {
+	File     string        `json:"file"`
+	Duration time.Duration `json:"duration_ns"`
+	// Dropped counts the events that the recorder says it lost.
+	Dropped int          `json:"dropped"`
+	Totals  trace.Totals `json:"totals"`
+}
+
+// Schema is the version of a Report's JSON form.
+const Schema = 1
+
+// Report is the whole answer for a run or a capture.
+type Report struct {
+	Schema  int     `json:"schema"`
+	Verdict Outcome `json:"verdict"`
+	// Simulated is set if no real USB stack took part.
+	Simulated bool `json:"simulated"`
+	// Tool, Host and Started describe the recording, as far as it tells.
+	Tool     string    `json:"tool,omitempty"`
+	Host     string    `json:"host,omitempty"`
+	Started  time.Time `json:"started,omitzero"`
+	Devices  []Device  `json:"devices"`
+	Captures []Capture `json:"captures"`
+	// Notes say what the trace could not show.
+	Notes   []string `json:"notes,omitempty"`
+	Results []Result `json:"results"`
+}
+
+// Overall joins results into a verdict. A proven fault outranks an
+// inconclusive result, and results that checked nothing are no pass.
+func Overall(results []Result) Outcome {
+	checked, doubtful := false, false
+	for _, r := range results {
+		switch r.Outcome {
+		case Fail:
+			return Fail
+		case Pass, Warning, Waived:
+			checked = checked || r.Kind == Spec || r.Kind == Rule
+		case Skipped:
+		default:
+			doubtful = true
+		}
+	}
+	if doubtful || !checked {
+		return Inconclusive
+	}
+	return Pass
+}
