@@ -1,0 +1,12 @@
+//go:build !linux
+
+package usbmon
+
+import (
+	"errors"
+	"fmt"
+)
+
+func openMonitor(uint16, int) (Source, error) {
+	return nil, fmt.Errorf("usbmon is part of Linux: %w", errors.ErrUnsupported)
+}
