@@ -1,0 +1,217 @@
+package device
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/usbmon"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// The endpoints of interface 0.
+const (
+	bulkSource       usb.Endpoint = 0x81
+	bulkSink         usb.Endpoint = 0x01
+	bulkLoopIn       usb.Endpoint = 0x82
+	bulkLoopOut      usb.Endpoint = 0x02
+	sensor           usb.Endpoint = 0x83
+	interruptSink    usb.Endpoint = 0x03
+	isoSource        usb.Endpoint = 0x84
+	isoSink          usb.Endpoint = 0x04
+	acquisition      usb.Endpoint = 0x85
+	isoLoopIn        usb.Endpoint = 0x86
+	isoLoopOut       usb.Endpoint = 0x06
+	interruptLoopIn  usb.Endpoint = 0x87
+	interruptLoopOut usb.Endpoint = 0x07
+)
+
+const (
+	bulkPacketSize      = 512
+	interruptPacketSize = 64
+	isoPacketSize       = 192
+	frameCounterOffset  = 4
+
+	microframe = 125 * time.Microsecond
+	// The values of bInterval that stand for 1 ms and 8 ms at high speed.
+	everyFrame, everyEighthFrame = 4, 7
+
+	// never is the duration of a transfer that only the host can end.
+	never time.Duration = -1
+)
+
+// function is what an endpoint does with its oldest transfer. Only finish is required.
+type function struct {
+	// ready reports whether there is data to send, or room to take some.
+	ready func() bool
+	// start is called once for a transfer, and returns how long it takes.
+	start func(*Transfer) time.Duration
+	// finish moves the data, and returns the transfer's code.
+	finish func(*Transfer) int32
+	// reset empties the endpoint's buffer.
+	reset func()
+}
+
+type endpoint struct {
+	usb.EndpointDescriptor
+	function
+	queue  []*Transfer
+	halted bool
+}
+
+func (e *endpoint) isIn(alternate uint8) bool {
+	return e.Type != usb.Isochronous || alternate == streamingAlternate
+}
+
+func (d *Device) newEndpoints() []*endpoint {
+	of := func(kind usb.TransferType, size int, interval uint8) func(usb.Endpoint, function) *endpoint {
+		return func(address usb.Endpoint, f function) *endpoint {
+			descriptor := usb.EndpointDescriptor{Address: address, Type: kind, MaxPacketSize: size, Interval: interval}
+			return &endpoint{EndpointDescriptor: descriptor, function: f}
+		}
+	}
+	bulk, iso := of(usb.Bulk, bulkPacketSize, 0), of(usb.Isochronous, isoPacketSize, everyFrame)
+	interrupt, slowInterrupt := of(usb.Interrupt, interruptPacketSize, everyFrame), of(usb.Interrupt, interruptPacketSize, everyEighthFrame)
+	bulkLoop, interruptLoop, isoLoop := &loop{packetSize: bulkPacketSize}, &loop{packetSize: interruptPacketSize}, &loop{}
+	return []*endpoint{
+		bulk(bulkSource, d.bulkSource()),
+		bulk(bulkSink, function{finish: d.verifyBulk}),
+		bulk(bulkLoopIn, function{ready: bulkLoop.hasData, finish: bulkLoop.read, reset: bulkLoop.empty}),
+		bulk(bulkLoopOut, function{ready: bulkLoop.hasRoom, finish: bulkLoop.write}),
+		slowInterrupt(sensor, d.sensor()),
+		interrupt(interruptSink, function{start: onePacketPerFrame, finish: discard}),
+		bulk(acquisition, d.acquisition()),
+		interrupt(interruptLoopIn, d.commandReplies(interruptLoop)),
+		interrupt(interruptLoopOut, function{ready: interruptLoop.hasRoom, start: onePacketPerFrame, finish: interruptLoop.write}),
+		iso(isoSource, d.isoSource()),
+		iso(isoSink, function{start: onePacketPerFrame, finish: discard}),
+		iso(isoLoopIn, function{start: onePacketPerFrame, finish: isoLoop.readPackets, reset: isoLoop.empty}),
+		iso(isoLoopOut, function{start: onePacketPerFrame, finish: isoLoop.writePackets}),
+	}
+}
+
+// mod63 is the pattern of Linux's usbtest, which starts afresh in each packet.
+func mod63(size, packetSize int) []byte {
+	packet := make([]byte, packetSize)
+	for i := range packet {
+		packet[i] = byte(i % 63)
+	}
+	return bytes.Repeat(packet, size/packetSize+1)[:size]
+}
+
+func discard(*Transfer) int32 { return 0 }
+
+// onePacketPerFrame paces an interrupt or isochronous transfer.
+func onePacketPerFrame(t *Transfer) time.Duration {
+	packets := len(t.Packets)
+	if packets == 0 {
+		packets = max(1, t.Length/interruptPacketSize)
+	}
+	return time.Duration(packets) * time.Millisecond
+}
+
+func (d *Device) bulkSource() function {
+	reads := 0
+	return function{
+		start: func(*Transfer) time.Duration {
+			if reads++; d.strikes(Unplug, reads) {
+				d.silent = true
+				close(d.unplugged)
+				return never
+			}
+			return 0
+		},
+		finish: func(t *Transfer) int32 {
+			switch {
+			case d.strikes(Stall, reads):
+				d.active(bulkSource).halted = true
+				return usbmon.CodeStall
+			case d.strikes(Babble, reads-1):
+				return usbmon.CodeOverflow
+			}
+			t.Data = mod63(t.Length, bulkPacketSize)
+			if d.strikes(Babble, reads) {
+				t.Data = t.Data[:min(t.Length, shortReadSize)]
+			} else if d.strikes(CorruptData, reads) && t.Length > 0 {
+				t.Data[min(t.Length-1, corruptOffset)] ^= 0x40
+			}
+			return 0
+		},
+	}
+}
+
+// verifyBulk halts the sink after wrong data, as Gadget Zero does.
+func (d *Device) verifyBulk(t *Transfer) int32 {
+	d.active(bulkSink).halted = !bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize))
+	return 0
+}
+
+// counted sends packets that each hold the next value of a counter. It counts
+// only what it delivers, so that a slow host or a cancelled read skips nothing.
+func (d *Device) counted(packetSize, offset int, period time.Duration) function {
+	sent := 0
+	return function{
+		ready: func() bool { return d.streaming },
+		start: func(t *Transfer) time.Duration { return time.Duration(t.Length/packetSize) * period },
+		finish: func(t *Transfer) int32 {
+			if t.Length%packetSize != 0 {
+				return usbmon.CodeOverflow
+			}
+			t.Data = make([]byte, t.Length)
+			for at := 0; at < t.Length; at += packetSize {
+				if d.strikes(LostFrame, sent+1) {
+					sent++
+				}
+				binary.LittleEndian.PutUint16(t.Data[at+offset:], uint16(sent))
+				sent++
+			}
+			return 0
+		},
+	}
+}
+
+func (d *Device) sensor() function {
+	f := d.counted(interruptPacketSize, 0, 8*time.Millisecond)
+	f.ready = func() bool { return d.streaming && (d.fault != ResumeDead || !d.resumed) }
+	return f
+}
+
+func (d *Device) acquisition() function {
+	return d.counted(bulkPacketSize, frameCounterOffset, microframe)
+}
+
+func (d *Device) commandReplies(commands *loop) function {
+	replies := 0
+	return function{
+		ready: commands.hasData, finish: commands.read, reset: commands.empty,
+		start: func(t *Transfer) time.Duration {
+			if replies++; d.strikes(SlowReply, replies) {
+				return slowReplyDelay
+			}
+			return onePacketPerFrame(t)
+		},
+	}
+}
+
+func (d *Device) isoSource() function {
+	sent, pattern := 0, mod63(isoPacketSize, isoPacketSize)
+	return function{start: onePacketPerFrame, finish: func(t *Transfer) int32 {
+		t.Data = make([]byte, t.Length)
+		for i := range t.Packets {
+			if sent++; d.losesPacket(sent) {
+				t.Packets[i].Length, t.Packets[i].Code = 0, usbmon.CodeProtocol
+			} else {
+				t.fillPacket(i, pattern)
+			}
+		}
+		return 0
+	}}
+}
+
+func (t *Transfer) fillPacket(i int, data []byte) {
+	p := &t.Packets[i]
+	if len(data) > int(p.Length) {
+		p.Code = usbmon.CodeOverflow
+	}
+	p.Length = uint32(copy(t.Data[p.Offset:][:p.Length], data))
+}

@@ -1,0 +1,104 @@
+// Package lab stands in for a rig. It holds the demo's bench and a simulated
+// host, through which the harness reaches the virtual device on any system.
+//
+// Package device is that device, and package guest puts it under a real Linux kernel.
+package lab
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"sync"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/internal/lab/usbip"
+	"github.com/usbproof/usbproof/internal/usbmon"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Serial is the serial number of the demo's device.
+const Serial = "DEMO0001"
+
+// place is the only port of the simulated host, and the first of the guest.
+var place = trace.Place{Port: "1-1", Bus: 1, HubAddress: 1, HubPort: 1}
+
+// Host is a simulated USB stack with the virtual device on port 1-1.
+type Host struct {
+	log    *busLog
+	hub    *hubDriver
+	plugIn func()
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+}
+
+// NewHost returns a host whose device has a fault, or is healthy. The device is
+// plugged in once the port is being recorded, so that its enumeration is in the
+// capture, or once it is looked for in some other way than by its port.
+func NewHost(fault device.Fault) *Host {
+	ctx, stop := context.WithCancel(context.Background())
+	h := &Host{log: newBusLog(), stop: stop}
+	h.hub = newHubDriver(ctx, h.log, fault)
+	h.plugIn = sync.OnceFunc(func() { h.tasks.Go(h.hub.run) })
+	return h
+}
+
+// Close switches the host off.
+func (h *Host) Close() {
+	h.stop()
+	h.tasks.Wait()
+}
+
+// PlugIn attaches the device without waiting for a capture.
+func (h *Host) PlugIn() { h.plugIn() }
+
+func (h *Host) Simulated() bool { return true }
+
+func (h *Host) Attached(context.Context, func(usb.ID, usb.Port) bool) ([]trace.Attached, error) {
+	if found := h.hub.configured.Load(); found != nil {
+		return []trace.Attached{*found}, nil
+	}
+	return nil, nil
+}
+
+func (h *Host) Locate(port usb.Port) (trace.Place, error) {
+	if port != place.Port {
+		return trace.Place{}, fmt.Errorf("the simulated host has no port %s, only %s", port, place.Port)
+	}
+	return place, nil
+}
+
+// Reserve has nothing to do: no other run can reach this host.
+func (h *Host) Reserve(usb.Port) (release func(), err error) { return func() {}, nil }
+
+func (h *Host) InUse(trace.Attached) error { return nil }
+
+func (h *Host) Record(on trace.Attached, file string, payloadBytes int) (harness.Recorder, error) {
+	recorder, err := usbmon.NewRecorder(h.log.open(), usbmon.Recording{Device: on, File: file, PayloadBytes: payloadBytes, Simulated: true})
+	if err != nil {
+		return nil, err
+	}
+	h.plugIn()
+	return recorder, nil
+}
+
+// Link sends the descriptors that the host has cached, after their length, and then serves USB/IP.
+func (h *Host) Link(trace.Attached) (io.ReadWriteCloser, error) {
+	found := h.hub.configured.Load()
+	if found == nil {
+		return nil, errors.New("the virtual device is not attached")
+	}
+	ours, theirs := net.Pipe()
+	context.AfterFunc(h.hub.ctx, func() { ours.Close() })
+	h.tasks.Go(func() {
+		greeting := binary.BigEndian.AppendUint16(nil, uint16(len(found.Descriptors)))
+		if _, err := ours.Write(append(greeting, found.Descriptors...)); err == nil {
+			_ = usbip.Serve(ours, h.hub) // It closes the link, which the worker reports.
+		}
+	})
+	return theirs, nil
+}

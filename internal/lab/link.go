@@ -1,0 +1,185 @@
+package lab
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/lab/usbip"
+	"github.com/usbproof/usbproof/internal/usbmon"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+// link is the virtual device as a worker sees it.
+type link struct {
+	client      *usbip.Client
+	descriptors usb.Descriptors
+
+	mu      sync.Mutex
+	claimed map[uint8]*usb.Setting
+}
+
+// OpenLink opens the device at the other end of a connection from Host.Link.
+func OpenLink(conn io.ReadWriteCloser) (workloads.Device, error) {
+	var size uint16
+	err := binary.Read(conn, binary.BigEndian, &size)
+	raw := make([]byte, size)
+	if err == nil {
+		_, err = io.ReadFull(conn, raw)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("read from the simulated host: %w", err), conn.Close())
+	}
+	descriptors, _ := usb.ParseDescriptors(raw)
+	if len(descriptors.Configurations) == 0 {
+		return nil, errors.Join(errors.New("the simulated host sent no descriptors"), conn.Close())
+	}
+	return &link{client: usbip.NewClient(conn), descriptors: descriptors, claimed: map[uint8]*usb.Setting{}}, nil
+}
+
+func (l *link) Descriptors() usb.Descriptors { return l.descriptors }
+
+func (l *link) Claim(ctx context.Context, configuration, number, alternate uint8) error {
+	active := &l.descriptors.Configurations[0]
+	setting := active.Setting(number, alternate)
+	if setting == nil || configuration != 0 && configuration != active.Value {
+		return fmt.Errorf("the device has no configuration %d with interface %d at alternate setting %d", configuration, number, alternate)
+	}
+	if err := l.setInterface(ctx, number, alternate); err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.claimed[number] = setting
+	return nil
+}
+
+func (l *link) Release(ctx context.Context, number uint8) error {
+	l.mu.Lock()
+	setting := l.claimed[number]
+	delete(l.claimed, number)
+	l.mu.Unlock()
+	if setting == nil || setting.Alternate == 0 {
+		return nil
+	}
+	return l.setInterface(ctx, number, 0)
+}
+
+func (l *link) setInterface(ctx context.Context, number, alternate uint8) error {
+	return l.command(ctx, usb.Setup{RequestType: 0x01, Request: usb.SetInterface, Value: uint16(alternate), Index: uint16(number)})
+}
+
+func (l *link) releaseAll(ctx context.Context) error {
+	l.mu.Lock()
+	numbers := slices.Sorted(maps.Keys(l.claimed))
+	l.mu.Unlock()
+	for _, number := range numbers {
+		if err := l.Release(ctx, number); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *link) command(ctx context.Context, setup usb.Setup) error {
+	_, err := l.Control(ctx, setup, nil)
+	return err
+}
+
+func (l *link) Control(ctx context.Context, setup usb.Setup, data []byte) (int, error) {
+	setup.Length = uint16(len(data))
+	return l.transfer(ctx, usbip.Request{Endpoint: controlPipe(setup), Setup: setup, Buffer: data})
+}
+
+func (l *link) Transfer(ctx context.Context, endpoint usb.Endpoint, data []byte) (int, error) {
+	e, err := l.endpoint(endpoint)
+	if err != nil {
+		return 0, err
+	}
+	request := usbip.Request{Endpoint: endpoint, Buffer: data}
+	if e.Type == usb.Isochronous {
+		request.PacketSize = e.MaxPacketSize * e.Transactions
+	}
+	return l.transfer(ctx, request)
+}
+
+func (l *link) endpoint(address usb.Endpoint) (*usb.EndpointDescriptor, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, setting := range l.claimed {
+		if e := setting.Endpoint(address); e != nil {
+			return e, nil
+		}
+	}
+	return nil, fmt.Errorf("no claimed interface has endpoint %s", address)
+}
+
+func (l *link) transfer(ctx context.Context, request usbip.Request) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	return await(ctx, l.client.Submit(request), request.Buffer)
+}
+
+// await waits for a transfer, and reports it as libusb would.
+func await(ctx context.Context, call *usbip.Call, buffer []byte) (int, error) {
+	reply, err := call.Wait(ctx)
+	if err != nil {
+		return 0, err
+	}
+	copy(buffer, reply.Data)
+	switch reply.Code {
+	case 0:
+	case usbmon.CodeStall:
+		return reply.Actual, workloads.ErrStall
+	case usbmon.CodeOverflow:
+		return reply.Actual, workloads.ErrBabble
+	case usbmon.CodeShutdown, usbmon.CodeNoDevice:
+		return reply.Actual, workloads.ErrGone
+	case usbmon.CodeKilled, usbmon.CodeUnlinked:
+		return reply.Actual, ctx.Err()
+	default:
+		return reply.Actual, workloads.ErrBus
+	}
+	good := 0
+	for _, p := range reply.Packets {
+		if p.Lost() {
+			return good, workloads.ErrBus
+		}
+		good += int(p.Length)
+	}
+	return reply.Actual, nil
+}
+
+func (l *link) ClearHalt(ctx context.Context, endpoint usb.Endpoint) error {
+	return l.command(ctx, usb.Setup{RequestType: 0x02, Request: usb.ClearFeature, Value: usb.FeatureEndpointHalt, Index: uint16(endpoint)})
+}
+
+func (l *link) SuspendAndResume(ctx context.Context) error {
+	const asleep = 50 * time.Millisecond
+	if err := l.releaseAll(ctx); err != nil {
+		return err
+	}
+	if err := l.command(ctx, portRequest(usb.SetFeature, usb.PortSuspend)); err != nil {
+		return err
+	}
+	time.Sleep(asleep)
+	return l.command(context.WithoutCancel(ctx), portRequest(usb.ClearFeature, usb.PortSuspend))
+}
+
+func (l *link) Close() error {
+	ctx, cancel := context.WithTimeout(context.Background(), usb.MaxRequestTime)
+	defer cancel()
+	err := l.releaseAll(ctx)
+	if errors.Is(err, workloads.ErrGone) {
+		err = nil
+	}
+	return errors.Join(err, l.client.Close())
+}
