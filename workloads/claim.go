@@ -1,0 +1,162 @@
+package workloads
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// pipe is an endpoint in the alternate setting that a workload uses.
+type pipe struct {
+	usb.EndpointDescriptor
+}
+
+func (p pipe) String() string {
+	return fmt.Sprintf("%s %s endpoint %s", p.Type, p.Address.Direction(), p.Address)
+}
+
+// packetSize joins the transactions of an isochronous microframe, as a host does.
+func (p pipe) packetSize() int {
+	if p.Type == usb.Isochronous {
+		return p.MaxPacketSize * p.Transactions
+	}
+	return p.MaxPacketSize
+}
+
+// wholePackets rounds a size up. A read of less than a whole packet can overflow.
+func (p pipe) wholePackets(size int) int {
+	return (size + p.packetSize() - 1) / p.packetSize() * p.packetSize()
+}
+
+func (p pipe) blame(index int, err error) error {
+	if err == nil {
+		return nil
+	}
+	err = blame(at(p, index), err)
+	var fault *Fault
+	if errors.As(err, &fault) && errors.Is(err, ErrStall) && p.Type != usb.Isochronous {
+		fault.halted = p.Address
+	}
+	return err
+}
+
+// selection is what a workload claims. Without settings it claims nothing.
+type selection struct {
+	configuration uint8
+	settings      []*usb.Setting
+	// pipes are in the order of the workload's endpoints.
+	pipes []pipe
+}
+
+// selectFrom finds the first configuration that has all that the workload addresses.
+func (w *Workload) selectFrom(descriptors usb.Descriptors) (selection, error) {
+	requests := w.allRequests()
+	if len(w.endpoints) == 0 && w.Configuration == 0 && !slices.ContainsFunc(requests, needsClaim) {
+		return selection{}, nil
+	}
+	var first error
+	for i := range descriptors.Configurations {
+		c := &descriptors.Configurations[i]
+		if w.Configuration != 0 && c.Value != w.Configuration {
+			continue
+		}
+		s, err := w.selectIn(c, requests)
+		if err == nil {
+			return s, nil
+		} else if first == nil {
+			first = err
+		}
+	}
+	if first == nil {
+		first = fmt.Errorf("the device's descriptors have no configuration %d", w.Configuration)
+	}
+	return selection{}, first
+}
+
+func needsClaim(s usb.Setup) bool {
+	return s.Recipient() == usb.ToInterface || s.Recipient() == usb.ToEndpoint
+}
+
+func (w *Workload) selectIn(c *usb.Configuration, requests []usb.Setup) (selection, error) {
+	s := selection{configuration: c.Value}
+	for _, address := range w.endpoints {
+		// A pair in one interface has to share an alternate setting.
+		setting := w.settingWith(c, w.endpoints...)
+		if setting == nil {
+			setting = w.settingWith(c, address)
+		}
+		if setting == nil {
+			return s, w.missing(c, address)
+		}
+		if other := s.add(setting); other != setting {
+			return s, fmt.Errorf("endpoints %s are in different alternate settings of interface %d", w.endpoints, setting.Interface)
+		}
+		s.pipes = append(s.pipes, pipe{*setting.Endpoint(address)})
+	}
+	// A host passes a request on only if the interface that it addresses is claimed.
+	for _, request := range requests {
+		for i := range c.Settings {
+			if setting := &c.Settings[i]; addresses(request, setting) {
+				s.add(setting)
+			}
+		}
+	}
+	if len(s.settings) == 0 && w.Configuration != 0 && len(c.Settings) > 0 {
+		s.add(&c.Settings[0])
+	}
+	return s, nil
+}
+
+func addresses(request usb.Setup, setting *usb.Setting) bool {
+	target := uint8(request.Index)
+	return request.Recipient() == usb.ToInterface && setting.Interface == target ||
+		request.Recipient() == usb.ToEndpoint && setting.Endpoint(usb.Endpoint(target)) != nil
+}
+
+// add returns the setting that is selected for the interface: the first to be added.
+func (s *selection) add(setting *usb.Setting) *usb.Setting {
+	for _, other := range s.settings {
+		if other.Interface == setting.Interface {
+			return other
+		}
+	}
+	s.settings = append(s.settings, setting)
+	return setting
+}
+
+func (w *Workload) settingWith(c *usb.Configuration, endpoints ...usb.Endpoint) *usb.Setting {
+	for i := range c.Settings {
+		setting := &c.Settings[i]
+		lacks := func(address usb.Endpoint) bool {
+			e := setting.Endpoint(address)
+			return e == nil || e.Type != w.kind || e.MaxPacketSize == 0
+		}
+		if (w.Alternate == nil || *w.Alternate == setting.Alternate) && !slices.ContainsFunc(endpoints, lacks) {
+			return setting
+		}
+	}
+	return nil
+}
+
+func (w *Workload) missing(c *usb.Configuration, address usb.Endpoint) error {
+	var has []string
+	for _, setting := range c.Settings {
+		for _, e := range setting.Endpoints {
+			if name := fmt.Sprintf("%s %s", e.Type, e.Address); e.MaxPacketSize > 0 && !slices.Contains(has, name) {
+				has = append(has, name)
+			}
+		}
+	}
+	if len(has) == 0 {
+		has = []string{"none"}
+	}
+	where := ""
+	if w.Alternate != nil {
+		where = fmt.Sprintf(" in alternate setting %d", *w.Alternate)
+	}
+	return fmt.Errorf("the descriptors have no %s endpoint %s%s; configuration %d has %s",
+		w.kind, address, where, c.Value, strings.Join(has, ", "))
+}

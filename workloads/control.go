@@ -1,0 +1,154 @@
+package workloads
+
+import (
+	"bytes"
+	"context"
+	"slices"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+func (c *Requests) workload(drive func(context.Context, *run) error, requests ...usb.Setup) *Workload {
+	return &Workload{Settings: c.Settings, kind: usb.Control, requests: requests, drive: drive}
+}
+
+// Source repeats the In request, and verifies the pattern. Without one it reads
+// the device descriptor, which every device has to answer.
+func (c *Requests) Source() *Workload {
+	if c.In == nil {
+		return c.workload(readDeviceDescriptor)
+	}
+	return c.workload(c.read, *c.In)
+}
+
+// Sink repeats the Out request with the pattern.
+func (c *Requests) Sink() *Workload {
+	if c.Out == nil {
+		return nil
+	}
+	return c.workload(c.write, *c.Out)
+}
+
+// Echo writes data of varied lengths, and reads each back before the next write.
+func (c *Requests) Echo() *Workload {
+	if c.Loopback == nil {
+		return nil
+	}
+	return c.workload(c.echo, c.Loopback.Out, c.Loopback.In)
+}
+
+func (r *run) controlPacketSize() int {
+	const superSpeedExponent, smallest = 9, 8
+	size := int(r.device.Descriptors().Device.MaxPacketSize0)
+	if size == superSpeedExponent {
+		return 1 << size
+	}
+	return max(size, smallest)
+}
+
+func readDeviceDescriptor(ctx context.Context, r *run) error {
+	request := usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize)
+	known, data := r.device.Descriptors().Device, make([]byte, usb.DeviceDescriptorSize)
+	var first []byte
+	for i := 0; r.more(i); i++ {
+		n, err := r.control(ctx, request, data)
+		if err != nil {
+			return blame(at(request, i), err)
+		}
+		if n != len(data) {
+			return faultf("%s: got %d bytes, want %d", at(request, i), n, len(data))
+		}
+		if first == nil {
+			if got, _ := usb.ParseDevice(data); got != known {
+				return faultf("%s: data mismatch: % x is not the descriptor that the device enumerated with", at(request, i), data)
+			}
+			first = bytes.Clone(data)
+		}
+		if wrong := compare(data, first); wrong != nil {
+			return wrong.fault(at(request, i))
+		}
+		r.moved(n)
+	}
+	return nil
+}
+
+func (c *Requests) read(ctx context.Context, r *run) error {
+	data, verifier := make([]byte, c.Size), c.Pattern.verifier(c.Size, r.controlPacketSize())
+	for i := 0; r.more(i); i++ {
+		n, err := r.control(ctx, *c.In, data)
+		if err != nil {
+			return blame(at(c.In, i), err)
+		}
+		if wrong := verifier.check(data[:n]); wrong != nil {
+			return wrong.fault(at(c.In, i))
+		}
+		r.moved(n)
+	}
+	return r.requireData(c.In)
+}
+
+func (c *Requests) write(ctx context.Context, r *run) error {
+	data := c.Pattern.bytes(c.Size, r.controlPacketSize())
+	for i := 0; r.more(i); i++ {
+		if err := r.writeControl(ctx, *c.Out, data, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *run) writeControl(ctx context.Context, request usb.Setup, data []byte, index int) error {
+	n, err := r.control(ctx, request, data)
+	if err != nil {
+		return blame(at(request, index), err)
+	}
+	if n != len(data) {
+		return faultf("%s: the device took %d of %d bytes", at(request, index), n, len(data))
+	}
+	r.moved(n)
+	return nil
+}
+
+func (c *Requests) echo(ctx context.Context, r *run) error {
+	lengths, in := echoLengths(c.Size, r.controlPacketSize()), c.Loopback.In
+	sent, got := make([]byte, c.Size), make([]byte, c.Size)
+	for i := 0; r.more(i); i++ {
+		length := lengths[i%len(lengths)]
+		fillUnique(sent[:length], i)
+		if err := r.writeControl(ctx, c.Loopback.Out, sent[:length], i); err != nil {
+			return err
+		}
+		n, err := r.control(ctx, in, got[:length])
+		if err != nil {
+			return blame(at(in, i), err)
+		}
+		if wrong := compare(got[:n], sent); wrong != nil {
+			return wrong.fault(at(in, i))
+		}
+		if n != length {
+			return faultf("%s: got %d bytes back, of %d written", at(in, i), n, length)
+		}
+		r.moved(n)
+	}
+	return nil
+}
+
+// echoLengths lists every length up to size. Those around the end of a packet,
+// where firmware most often slips, come first.
+func echoLengths(size, packetSize int) []int {
+	lengths := []int{size}
+	for end := 0; end <= size; end += packetSize {
+		lengths = append(lengths, end-1, end, end+1)
+	}
+	for length := range size {
+		lengths = append(lengths, length)
+	}
+	seen := make([]bool, size+1)
+	return slices.DeleteFunc(lengths, func(length int) bool {
+		if length < 1 || length > size || seen[length] {
+			return true
+		}
+		seen[length] = true
+		return false
+	})
+}

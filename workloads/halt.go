@@ -1,0 +1,94 @@
+package workloads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// HaltAndClear halts In, requires a STALL, clears the halt, and requires data again.
+func (e *Endpoints) HaltAndClear() *Workload {
+	if e == nil || e.In == 0 || !e.Halt {
+		return nil
+	}
+	return e.workload(e.haltAndClear, e.In)
+}
+
+func (e *Endpoints) haltAndClear(ctx context.Context, r *run) error {
+	p := r.pipes[0]
+	halt := usb.Setup{
+		RequestType: usb.RequestType(usb.Out, usb.StandardRequest, usb.ToEndpoint),
+		Request:     usb.SetFeature, Value: usb.FeatureEndpointHalt, Index: uint16(p.Address),
+	}
+	if _, err := r.control(ctx, halt, nil); err != nil {
+		return blame(halt.String(), err)
+	}
+	r.moved(0)
+	err := e.requireStall(ctx, r, p)
+	if !errors.Is(err, ErrGone) {
+		err = firstOf(err, r.clearHalt(context.WithoutCancel(ctx), p))
+	}
+	if err != nil {
+		return err
+	}
+	return during("after the halt was cleared", e.readPattern(ctx, r, 1, func(int) bool { return false }))
+}
+
+func (e *Endpoints) requireStall(ctx context.Context, r *run, p pipe) error {
+	if err := r.expect(p, trace.Stall); err != nil {
+		return err
+	}
+	n, err := r.transfer(ctx, p, make([]byte, p.wholePackets(e.size(p))))
+	switch {
+	case err == nil:
+		return faultf("%s: sent %d bytes while it was halted, and no STALL", p, n)
+	case errors.Is(err, ErrStall):
+		r.moved(0)
+		return nil
+	}
+	return blame(fmt.Sprintf("%s, while halted", p), err)
+}
+
+func (r *run) clearHalt(ctx context.Context, p pipe) error {
+	err := r.within(ctx, managementTimeout, func(ctx context.Context) error { return r.device.ClearHalt(ctx, p.Address) })
+	return blame("clear the halt of "+p.Address.String(), err)
+}
+
+// recoverFromStall clears a halt that made a workload fail, so that it does not
+// fail the next one too, and adds to the fault what came of that.
+func (r *run) recoverFromStall(ctx context.Context, failure error) error {
+	var fault *Fault
+	if !errors.As(failure, &fault) || fault.halted == 0 {
+		return failure
+	}
+	p := r.pipes[slices.IndexFunc(r.pipes, func(p pipe) bool { return p.Address == fault.halted })]
+	err := r.clearHalt(context.WithoutCancel(ctx), p)
+	outcome := fmt.Sprintf("could not %v", err)
+	if err == nil {
+		_, err = r.transfer(ctx, p, r.Pattern.bytes(p.packetSize(), p.packetSize()))
+		switch {
+		case err == nil:
+			outcome = "it recovered once the halt was cleared"
+		case errors.Is(err, ErrStall):
+			outcome = "it stalled again after the halt was cleared"
+		default:
+			outcome = fmt.Sprintf("the halt was cleared, and then: %v", err)
+		}
+	}
+	return &Fault{message: fault.message + "; " + outcome, cause: errors.Join(failure, err)}
+}
+
+// during says in which step of a workload an error happened.
+func during(step string, err error) error {
+	var fault *Fault
+	if errors.As(err, &fault) {
+		return &Fault{message: step + ": " + fault.message, cause: fault.cause, halted: fault.halted}
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", step, err)
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+//go:build cgo
+
+package libusb
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/google/gousb"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+var errClosed = errors.New("the device is closed")
+
+// udevWait is how long a device that has just arrived may take to get its permissions.
+const udevWait = time.Second
+
+type device struct {
+	attached    trace.Attached
+	descriptors usb.Descriptors
+	// foundConfiguration and foundDrivers are what Close puts back.
+	foundConfiguration int
+	foundDrivers       []int
+
+	// mu is read-locked by transfers, because gousb lets an endpoint use a handle that was freed.
+	mu      sync.RWMutex
+	library *gousb.Context
+	// opened is nil once the device is closed.
+	opened     *gousb.Device
+	handle     handle
+	config     *gousb.Config
+	interfaces map[uint8]*gousb.Interface
+
+	// streamsMu guards streams while mu is only read-locked.
+	streamsMu sync.Mutex
+	streams   map[*stream]bool
+
+	// controlMu guards gousb's one timeout for all control transfers.
+	controlMu sync.Mutex
+}
+
+func open(attached trace.Attached) (workloads.Device, error) {
+	descriptors, ok := usb.ParseDescriptors(attached.Descriptors)
+	if !ok {
+		return nil, fmt.Errorf("the host has no descriptors of the device on port %s", attached.Port)
+	}
+	d := &device{
+		attached: attached, descriptors: descriptors,
+		interfaces: map[uint8]*gousb.Interface{}, streams: map[*stream]bool{},
+	}
+	err := d.connect()
+	for start := time.Now(); errors.Is(err, gousb.ErrorAccess) && time.Since(start) < udevWait; err = d.connect() {
+		time.Sleep(udevWait / 10)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if d.foundConfiguration, err = d.opened.ActiveConfigNum(); err != nil {
+		return nil, errors.Join(fmt.Errorf("read the active configuration: %w", err), d.disconnect())
+	}
+	for _, i := range d.opened.Desc.Configs[d.foundConfiguration].Interfaces {
+		if d.handle.hasDriver(i.Number) {
+			d.foundDrivers = append(d.foundDrivers, i.Number)
+		}
+	}
+	return d, nil
+}
+
+// newLibrary turns gousb's panic into an error.
+func newLibrary() (library *gousb.Context, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("libusb cannot start: %v", cause)
+		}
+	}()
+	return gousb.NewContext(), nil
+}
+
+// connect takes a new context, because without udev an older one has a stale list of devices.
+func (d *device) connect() error {
+	library, err := newLibrary()
+	if err != nil {
+		return err
+	}
+	want, listed := d.attached, false
+	// Its error may be about another device, so it counts only if ours did not open.
+	opened, err := library.OpenDevices(func(desc *gousb.DeviceDesc) bool {
+		match := !listed && desc.Bus == int(want.Bus) && desc.Address == int(want.Address) &&
+			usb.ID{Vendor: uint16(desc.Vendor), Product: uint16(desc.Product)} == want.ID
+		listed = listed || match
+		return match
+	})
+	if len(opened) > 0 {
+		d.library, d.opened, d.handle = library, opened[0], handleOf(opened[0])
+		return nil
+	}
+	switch {
+	case errors.Is(err, gousb.ErrorAccess):
+		err = fmt.Errorf("%w (run as root, or give this user the device with a udev rule)", err)
+	case !listed && err == nil, errors.Is(err, gousb.ErrorNoDevice):
+		err = errNotListed
+	}
+	return errors.Join(fmt.Errorf("open %s on port %s: %w", want.ID, want.Port, err), library.Close())
+}
+
+var errNotListed = errors.New("libusb does not find it: it has left, or /dev/bus/usb is not visible here")
+
+func (d *device) disconnect() error {
+	err := errors.Join(d.opened.Close(), d.library.Close())
+	d.library, d.opened, d.handle = nil, nil, handle{}
+	return err
+}
+
+func (d *device) Descriptors() usb.Descriptors { return d.descriptors }
+
+func (d *device) Close() error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.opened == nil {
+		return nil
+	}
+	err := errors.Join(d.releaseAll(), d.restore())
+	if d.handle.gone() {
+		err = nil
+	}
+	return errors.Join(err, d.disconnect())
+}
+
+func (d *device) restore() error {
+	if err := d.configure(d.foundConfiguration); err != nil {
+		return fmt.Errorf("put back the configuration: %w", err)
+	}
+	// A driver may take several interfaces at once, and refuse all but the
+	// first of them. So only those that are left without one are an error.
+	failures := map[int]error{}
+	for _, number := range d.foundDrivers {
+		if !d.handle.hasDriver(number) {
+			failures[number] = d.handle.attachDriver(number)
+		}
+	}
+	for _, number := range d.foundDrivers {
+		if err := failures[number]; err != nil && !d.handle.hasDriver(number) {
+			return fmt.Errorf("put back the kernel driver of interface %d: %w", number, err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,13 @@
+// Package libusb opens real devices for package workloads, through gousb.
+//
+// It needs cgo. Without it the package still builds, and Open says what is missing.
+package libusb
+
+import (
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+// Open opens the device at a bus and address, once it has confirmed its ids.
+// It detaches no kernel driver before an interface is claimed.
+func Open(attached trace.Attached) (workloads.Device, error) { return open(attached) }

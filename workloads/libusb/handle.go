@@ -1,0 +1,68 @@
+//go:build cgo
+
+package libusb
+
+// #cgo pkg-config: libusb-1.0
+// #include <libusb.h>
+import "C"
+
+import (
+	"errors"
+	"reflect"
+
+	"github.com/google/gousb"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+// handle reaches the calls of libusb that gousb does not offer.
+type handle struct {
+	c *C.libusb_device_handle
+}
+
+// handleField is private to gousb, whose version is pinned. A test checks that it is there.
+const handleField = "handle"
+
+func handleOf(d *gousb.Device) handle {
+	return handle{(*C.libusb_device_handle)(reflect.ValueOf(d).Elem().FieldByName(handleField).UnsafePointer())}
+}
+
+func errorOf(code C.int) error {
+	if code < 0 {
+		return gousb.Error(code)
+	}
+	return nil
+}
+
+// clearHalt also resets the host's data toggle, which a plain CLEAR_FEATURE would not.
+func (h handle) clearHalt(endpoint usb.Endpoint) error {
+	return errorOf(C.libusb_clear_halt(h.c, C.uchar(endpoint)))
+}
+
+// setConfiguration takes 0 for none.
+func (h handle) setConfiguration(value int) error {
+	if value == 0 {
+		value = -1
+	}
+	return errorOf(C.libusb_set_configuration(h.c, C.int(value)))
+}
+
+func (h handle) hasDriver(number int) bool {
+	return C.libusb_kernel_driver_active(h.c, C.int(number)) == 1
+}
+
+func (h handle) detachDriver(number int) error {
+	if !h.hasDriver(number) {
+		return nil
+	}
+	return errorOf(C.libusb_detach_kernel_driver(h.c, C.int(number)))
+}
+
+func (h handle) attachDriver(number int) error {
+	return errorOf(C.libusb_attach_kernel_driver(h.c, C.int(number)))
+}
+
+// gone asks the kernel, and puts nothing on the bus.
+func (h handle) gone() bool {
+	return errors.Is(errorOf(C.libusb_kernel_driver_active(h.c, 0)), gousb.ErrorNoDevice)
+}

@@ -1,0 +1,14 @@
+//go:build !cgo
+
+package libusb
+
+import (
+	"errors"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+func open(trace.Attached) (workloads.Device, error) {
+	return nil, errors.New("this usbproof was built without libusb, so it cannot open devices; build it with CGO_ENABLED=1")
+}

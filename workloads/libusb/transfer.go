@@ -1,0 +1,136 @@
+//go:build cgo
+
+package libusb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/google/gousb"
+
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+// unplugWait is how long transfers may fail before the hub reports that a device has left.
+const unplugWait = 500 * time.Millisecond
+
+// shared runs a call that others may overlap.
+func (d *device) shared(ctx context.Context, call func() (int, error)) (int, error) {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if err := d.usable(ctx); err != nil {
+		return 0, err
+	}
+	n, err := call()
+	return max(n, 0), err
+}
+
+func (d *device) Control(ctx context.Context, setup usb.Setup, data []byte) (int, error) {
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		return 0, errors.New("a control transfer needs a deadline")
+	}
+	d.controlMu.Lock()
+	defer d.controlMu.Unlock()
+	return d.shared(ctx, func() (int, error) {
+		// libusb counts in milliseconds, and takes zero for no limit.
+		d.opened.ControlTimeout = max(time.Until(deadline), 0) + time.Millisecond
+		n, err := d.opened.Control(setup.RequestType, setup.Request, setup.Value, setup.Index, data)
+		return n, d.explain(ctx, usb.Control, err)
+	})
+}
+
+func (d *device) Transfer(ctx context.Context, endpoint usb.Endpoint, data []byte) (int, error) {
+	return d.shared(ctx, func() (int, error) {
+		claimed, kind, err := d.interfaceOf(endpoint)
+		if err != nil {
+			return 0, err
+		}
+		n, err := transfer(ctx, claimed, endpoint, data)
+		return n, d.explain(ctx, kind, err)
+	})
+}
+
+func transfer(ctx context.Context, claimed *gousb.Interface, endpoint usb.Endpoint, data []byte) (int, error) {
+	if endpoint.Direction() == usb.In {
+		in, err := claimed.InEndpoint(endpoint.Number())
+		if err != nil {
+			return 0, err
+		}
+		return in.ReadContext(ctx, data)
+	}
+	out, err := claimed.OutEndpoint(endpoint.Number())
+	if err != nil {
+		return 0, err
+	}
+	return out.WriteContext(ctx, data)
+}
+
+func (d *device) ClearHalt(ctx context.Context, endpoint usb.Endpoint) error {
+	_, err := d.shared(ctx, func() (int, error) {
+		if _, _, err := d.interfaceOf(endpoint); err != nil {
+			return 0, err
+		}
+		return 0, d.explain(ctx, usb.Control, d.handle.clearHalt(endpoint))
+	})
+	return err
+}
+
+func (d *device) interfaceOf(endpoint usb.Endpoint) (*gousb.Interface, usb.TransferType, error) {
+	for _, claimed := range d.interfaces {
+		if e, ok := claimed.Setting.Endpoints[gousb.EndpointAddress(endpoint)]; ok {
+			return claimed, usb.TransferType(e.TransferType), nil
+		}
+	}
+	return nil, 0, fmt.Errorf("endpoint %s is in no claimed interface", endpoint)
+}
+
+// explain classifies an error, and asks the kernel where it may be the first sign of an unplug.
+func (d *device) explain(ctx context.Context, kind usb.TransferType, err error) error {
+	err = classify(ctx, kind, err)
+	switch {
+	case kind == usb.Isochronous && errors.Is(err, workloads.ErrBus):
+		// Waiting would starve the stream, whose next transfer will tell anyway.
+		if d.handle.gone() {
+			return workloads.ErrGone
+		}
+	case errors.Is(err, workloads.ErrBus), errors.Is(err, gousb.ErrorIO), errors.Is(err, gousb.ErrorOther):
+		if d.leaves() {
+			return workloads.ErrGone
+		}
+	}
+	return err
+}
+
+func (d *device) leaves() bool {
+	for start := time.Now(); !d.handle.gone(); time.Sleep(unplugWait / 50) {
+		if time.Since(start) > unplugWait {
+			return false
+		}
+	}
+	return true
+}
+
+// classify maps gousb's two types of error to those of package workloads.
+func classify(ctx context.Context, kind usb.TransferType, err error) error {
+	withdrawn := errors.Is(err, gousb.TransferCancelled) || kind == usb.Isochronous && errors.Is(err, gousb.TransferError)
+	switch {
+	case withdrawn && ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, gousb.ErrorTimeout), errors.Is(err, gousb.TransferTimedOut):
+		return context.DeadlineExceeded
+	case errors.Is(err, gousb.ErrorPipe), errors.Is(err, gousb.TransferStall):
+		return workloads.ErrStall
+	case errors.Is(err, gousb.ErrorOverflow), errors.Is(err, gousb.TransferOverflow):
+		return workloads.ErrBabble
+	case errors.Is(err, gousb.ErrorNoDevice), errors.Is(err, gousb.TransferNoDevice):
+		return workloads.ErrGone
+	// On other endpoints ErrorIO is a transfer that the host refused to submit.
+	case errors.Is(err, gousb.TransferError), kind == usb.Control && errors.Is(err, gousb.ErrorIO):
+		return workloads.ErrBus
+	}
+	return err
+}

@@ -1,0 +1,178 @@
+package workloads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Totals is what a workload has moved, in both directions.
+type Totals struct {
+	Transfers int
+	Bytes     int64
+	// Damaged counts the isochronous transfers that had a bad packet.
+	Damaged int
+	Elapsed time.Duration
+}
+
+// run is a workload under way.
+type run struct {
+	Settings
+	selection
+	device   Device
+	observer Observer
+	claimed  []uint8
+
+	mu      sync.Mutex
+	started time.Time
+	totals  Totals
+}
+
+func (r *run) begin() { r.started = time.Now() }
+
+func (r *run) end() { r.totals.Elapsed, r.started = time.Since(r.started), time.Time{} }
+
+// more reports whether another transfer is due after the given number.
+func (r *run) more(transfers int) bool {
+	if r.Duration > 0 {
+		return transfers == 0 || time.Since(r.started) < r.Duration
+	}
+	return transfers < r.Count
+}
+
+func (r *run) add(t Totals) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals.Transfers += t.Transfers
+	r.totals.Bytes += t.Bytes
+	r.totals.Damaged += t.Damaged
+}
+
+func (r *run) moved(bytes int) { r.add(Totals{Transfers: 1, Bytes: int64(bytes)}) }
+
+func (r *run) soFar() Totals {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	totals := r.totals
+	if !r.started.IsZero() {
+		totals.Elapsed = time.Since(r.started)
+	}
+	return totals
+}
+
+// within gives a call to the device a deadline, and tells its passing from the end of ctx.
+func (r *run) within(ctx context.Context, limit time.Duration, call func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err := call(bounded)
+	r.observer.Progress(r.soFar())
+	switch {
+	case !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled):
+		return err
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case errors.Is(err, context.DeadlineExceeded):
+		return timeoutError(limit)
+	}
+	return err
+}
+
+func (r *run) control(ctx context.Context, setup usb.Setup, data []byte) (n int, err error) {
+	setup.Length = uint16(len(data))
+	err = r.within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+		n, err = r.device.Control(ctx, setup, data)
+		return err
+	})
+	return n, err
+}
+
+func (r *run) transfer(ctx context.Context, p pipe, data []byte) (n int, err error) {
+	err = r.within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+		n, err = r.device.Transfer(ctx, p.Address, data)
+		return err
+	})
+	return n, err
+}
+
+func (r *run) next(ctx context.Context, s Stream, data []byte) (n int, err error) {
+	err = r.within(ctx, r.Timeout, func(ctx context.Context) (err error) {
+		n, err = s.Next(ctx, data)
+		return err
+	})
+	return n, err
+}
+
+// managementTimeout bounds a claim, a release, the clearing of a halt, and a
+// suspend. These wait on the host too, so a workload's own timeout does not apply.
+const managementTimeout = 2 * usb.MaxRequestTime
+
+func (r *run) claim(ctx context.Context) error {
+	for _, s := range r.settings {
+		err := r.within(ctx, managementTimeout, func(ctx context.Context) error {
+			return r.device.Claim(ctx, r.configuration, s.Interface, s.Alternate)
+		})
+		if err != nil {
+			return blame(fmt.Sprintf("claim interface %d, alternate setting %d", s.Interface, s.Alternate), err)
+		}
+		r.claimed = append(r.claimed, s.Interface)
+	}
+	return nil
+}
+
+func (r *run) release(ctx context.Context) error {
+	var first error
+	for _, number := range slices.Backward(r.claimed) {
+		err := r.within(ctx, managementTimeout, func(ctx context.Context) error { return r.device.Release(ctx, number) })
+		first = firstOf(first, blame(fmt.Sprintf("release interface %d", number), err))
+	}
+	r.claimed = nil
+	return first
+}
+
+func (r *run) send(ctx context.Context, purpose string, requests []Request) error {
+	for _, request := range requests {
+		data := request.Data
+		if request.Direction() == usb.In {
+			data = make([]byte, request.Length)
+		}
+		if _, err := r.control(ctx, request.Setup, data); err != nil {
+			return blame(fmt.Sprintf("%s: %s", purpose, request.Setup), err)
+		}
+	}
+	return nil
+}
+
+// expect tells the trace that the next transfer on the pipe is meant to end with the status.
+func (r *run) expect(p pipe, status trace.Status) error {
+	return r.observer.Mark(trace.Mark{
+		Kind:   trace.MarkExpect,
+		Expect: &trace.Expectation{Count: 1, Status: status, Endpoint: p.Address},
+	})
+}
+
+// together runs the tasks at once. The first error stops the others, and is the result.
+func together(ctx context.Context, tasks ...func(context.Context) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var (
+		wg    sync.WaitGroup
+		once  sync.Once
+		first error
+	)
+	for _, task := range tasks {
+		wg.Go(func() {
+			if err := task(ctx); err != nil {
+				once.Do(func() { first = err })
+				cancel()
+			}
+		})
+	}
+	wg.Wait()
+	return first
+}

@@ -1,0 +1,144 @@
+package workloads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+func (e *Endpoints) workload(drive func(context.Context, *run) error, endpoints ...usb.Endpoint) *Workload {
+	return &Workload{Settings: e.Settings, kind: e.Type, endpoints: endpoints, drive: drive}
+}
+
+// Source reads from In, and verifies the pattern.
+func (e *Endpoints) Source() *Workload {
+	switch {
+	case e == nil || e.In == 0:
+		return nil
+	case e.Type == usb.Isochronous:
+		return e.workload(e.isochronousOneWay, e.In)
+	}
+	return e.workload(e.read, e.In)
+}
+
+// Sink writes the pattern to Out.
+func (e *Endpoints) Sink() *Workload {
+	switch {
+	case e == nil || e.Out == 0:
+		return nil
+	case e.Type == usb.Isochronous:
+		return e.workload(e.isochronousOneWay, e.Out)
+	}
+	return e.workload(func(ctx context.Context, r *run) error {
+		p := r.pipes[0]
+		data := e.Pattern.bytes(e.size(p), p.packetSize())
+		return e.write(ctx, r, p, data, r.more)
+	}, e.Out)
+}
+
+func (e *Endpoints) size(p pipe) int {
+	if e.Size > 0 {
+		return e.Size
+	}
+	return e.Packets * p.packetSize()
+}
+
+func (e *Endpoints) read(ctx context.Context, r *run) error {
+	depth := e.Depth
+	if e.Duration == 0 {
+		depth = min(depth, e.Count)
+	}
+	return e.readPattern(ctx, r, depth, r.more)
+}
+
+// readPattern reads for as long as more allows, given the number of reads that were queued.
+func (e *Endpoints) readPattern(ctx context.Context, r *run, depth int, more func(queued int) bool) error {
+	p := r.pipes[0]
+	data := make([]byte, p.wholePackets(e.size(p)))
+	verifier := e.Pattern.verifier(len(data), p.packetSize())
+	index, empty := 0, true
+	err := r.readStream(ctx, p, data, depth, func() bool { return more(index + depth) }, func(got []byte) error {
+		if wrong := verifier.check(got); wrong != nil {
+			return wrong.fault(at(p, index))
+		}
+		index, empty = index+1, empty && len(got) == 0
+		r.moved(len(got))
+		return nil
+	})
+	if err == nil && empty {
+		return noData(p, index)
+	}
+	return err
+}
+
+// readStream hands each transfer to take, and asks more before it queues another.
+// It ends by draining the queue, since a cancelled read can lose data.
+func (r *run) readStream(ctx context.Context, p pipe, data []byte, depth int, more func() bool, take func([]byte) error) error {
+	stream, err := r.device.Stream(p.Address, len(data), depth)
+	if err != nil {
+		return p.blame(0, err)
+	}
+	defer stream.Close()
+	for finished := false; ; {
+		if !finished && !more() {
+			finished = true
+			if err := r.within(ctx, r.Timeout, stream.Finish); err != nil {
+				return p.blame(stream.Done(), err)
+			}
+		}
+		n, err := r.next(ctx, stream, data)
+		if finished && errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return p.blame(stream.Done(), err)
+		}
+		if err := take(data[:n]); err != nil {
+			return err
+		}
+	}
+}
+
+// write sends data for as long as more allows, which may also change the data.
+func (e *Endpoints) write(ctx context.Context, r *run, p pipe, data []byte, more func(queued int) bool) error {
+	stream, err := r.device.Stream(p.Address, len(data), e.Depth)
+	if err != nil {
+		return p.blame(0, err)
+	}
+	defer stream.Close()
+	counted := 0
+	count := func() {
+		done := stream.Done() - counted
+		r.add(Totals{Transfers: done, Bytes: int64(done) * int64(len(data))})
+		counted += done
+	}
+	for queued := 0; err == nil && more(queued); queued++ {
+		_, err = r.next(ctx, stream, data)
+		count()
+	}
+	if err == nil {
+		err = r.within(ctx, r.Timeout, stream.Finish)
+		count()
+	}
+	return p.blame(stream.Done(), err)
+}
+
+func (r *run) requireData(subject fmt.Stringer) error {
+	if totals := r.soFar(); totals.Bytes == 0 {
+		return noData(subject, totals.Transfers)
+	}
+	return nil
+}
+
+func noData(subject fmt.Stringer, transfers int) error {
+	return faultf("%s: no data moved in %s", subject, countTransfers(transfers))
+}
+
+func countTransfers(n int) string {
+	if n == 1 {
+		return "1 transfer"
+	}
+	return fmt.Sprintf("%d transfers", n)
+}

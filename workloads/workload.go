@@ -1,0 +1,101 @@
+package workloads
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Workload is one kind of traffic, ready to run. The methods of Requests and
+// Endpoints make them, and return nil for one that is not configured.
+type Workload struct {
+	Settings
+	kind      usb.TransferType
+	endpoints []usb.Endpoint
+	requests  []usb.Setup
+	// prepare, which may be nil, runs before the phase, so that no measure counts it.
+	prepare, drive func(context.Context, *run) error
+}
+
+// Observer follows a workload. Its methods may be called concurrently.
+type Observer interface {
+	// Mark returns once the mark is in the capture.
+	Mark(trace.Mark) error
+	// Progress is called each time that a call to the device has returned.
+	Progress(Totals)
+}
+
+// Run claims the interfaces, drives the traffic as one named phase of the
+// trace, and releases them. If the device is to blame, the error is a *Fault.
+func (w *Workload) Run(ctx context.Context, device Device, phase string, observer Observer) (Totals, error) {
+	selected, err := w.selectFrom(device.Descriptors())
+	if err != nil {
+		return Totals{}, err
+	}
+	r := &run{Settings: w.Settings, selection: selected, device: device, observer: observer}
+	err = r.claim(ctx)
+	if err == nil && w.prepare != nil {
+		err = r.recoverFromStall(ctx, w.prepare(ctx, r))
+	}
+	if err == nil {
+		err = w.runPhase(ctx, r, phase)
+	}
+	return r.totals, firstOf(err, r.release(context.WithoutCancel(ctx)))
+}
+
+func (w *Workload) runPhase(ctx context.Context, r *run, phase string) error {
+	if err := r.observer.Mark(trace.Mark{Kind: trace.MarkPhase, Name: phase}); err != nil {
+		return err
+	}
+	err := w.markNeeds(r)
+	if err == nil {
+		err = r.send(ctx, "setup", w.Setup)
+	}
+	if err == nil {
+		r.begin()
+		err = w.drive(ctx, r)
+		r.end()
+		err = r.recoverFromStall(ctx, err)
+	}
+	if !errors.Is(err, ErrGone) {
+		err = firstOf(err, r.send(context.WithoutCancel(ctx), "teardown", w.Teardown))
+	}
+	return firstOf(err, r.observer.Mark(trace.Mark{Kind: trace.MarkPhaseEnd, Name: phase}))
+}
+
+// markNeeds tells the trace that these requests may not stall, as others of their kind may.
+func (w *Workload) markNeeds(r *run) error {
+	for _, request := range w.allRequests() {
+		if request.Kind() == usb.StandardRequest {
+			continue
+		}
+		if err := r.observer.Mark(trace.Mark{Kind: trace.MarkNeed, Request: &request}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *Workload) allRequests() []usb.Setup {
+	all := slices.Clone(w.requests)
+	for _, request := range slices.Concat(w.Setup, w.Teardown) {
+		all = append(all, request.Setup)
+	}
+	return all
+}
+
+// firstOf keeps the earlier error, as the later one is most often its echo.
+// That the device has left is never lost, since nothing can run after it.
+func firstOf(earlier, later error) error {
+	switch {
+	case earlier == nil:
+		return later
+	case errors.Is(later, ErrGone) && !errors.Is(earlier, ErrGone):
+		return &Fault{message: fmt.Sprintf("%v; then %v", earlier, ErrGone), cause: errors.Join(earlier, later)}
+	}
+	return earlier
+}
