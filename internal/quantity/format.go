@@ -1,0 +1,51 @@
+package quantity
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+)
+
+// Digits is the usual number of significant digits.
+const Digits = 3
+
+// Number prints v with the given significant digits, but never an exponent, and keeps all before the point.
+func Number(v float64, digits int) string {
+	if math.Abs(v) >= math.Pow10(digits) {
+		return strconv.FormatFloat(v, 'f', 0, 64)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', digits, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+// Seconds prints a time in the unit that suits it.
+func Seconds(s float64, digits int) string {
+	switch {
+	case s == 0 || s >= 1:
+		return Number(s, digits) + " s"
+	case s >= 1e-3:
+		return Number(s*1e3, digits) + " ms"
+	}
+	return Number(s*1e6, digits) + " us"
+}
+
+// Time is Seconds for a Duration.
+func Time(d time.Duration) string { return Seconds(d.Seconds(), Digits) }
+
+// Bytes prints an amount of data in decimal units.
+func Bytes(n float64, digits int) string {
+	unit := 0
+	for ; n >= 1000 && unit < 4; unit++ {
+		n /= 1000
+	}
+	return Number(n, digits) + " " + [...]string{"B", "kB", "MB", "GB", "TB"}[unit]
+}
+
+// Count prints a number with a noun that takes "s" in the plural.
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

@@ -1,0 +1,148 @@
+package yamldoc
+
+import (
+	"fmt"
+
+	"gopkg.in/yaml.v3"
+)
+
+// Node is a value in a document, with the means to report a mistake in it.
+type Node struct {
+	At       Position
+	yaml     *yaml.Node
+	mistakes *Mistakes
+	lines    [][]rune
+	// subject and key lead its messages, as in `rule "no-stall": within: `.
+	subject, key string
+}
+
+// Errorf reports a mistake at the node.
+func (n Node) Errorf(format string, args ...any) {
+	lead := ""
+	for _, part := range []string{n.subject, n.key} {
+		if part != "" {
+			lead += part + ": "
+		}
+	}
+	n.mistakes.Addf(n.At, "%s%s", lead, fmt.Sprintf(format, args...))
+}
+
+// Field returns the value of a mapping's key, or the mapping itself if it lacks the key.
+func (n Node) Field(key string) Node {
+	if value, ok := n.lookUp(key); ok {
+		return value
+	}
+	return n
+}
+
+// Has reports whether a mapping has the key, with a valid value or not.
+func (n Node) Has(key string) bool {
+	_, ok := n.lookUp(key)
+	return ok
+}
+
+func (n Node) lookUp(key string) (Node, bool) {
+	if n.yaml.Kind == yaml.MappingNode {
+		for _, e := range n.entries(false) {
+			if e.name == key {
+				return e.value, true
+			}
+		}
+	}
+	return Node{}, false
+}
+
+// at returns a node of the same document. An alias leads to its anchor.
+func (n Node) at(y *yaml.Node) Node {
+	n.At.Line, n.At.Column = y.Line, y.Column
+	if n.yaml = y; y.Kind == yaml.AliasNode {
+		n.yaml = y.Alias
+	}
+	return n
+}
+
+func isNull(y *yaml.Node) bool { return y.Kind == yaml.ScalarNode && y.Tag == "!!null" }
+
+type entry struct {
+	name       string
+	key, value Node
+}
+
+// entries lists a mapping's own entries, then those that it merges in with << and does not override.
+func (n Node) entries(report bool) []entry {
+	var all, merged []entry
+	lines := map[string]int{}
+	n.key = ""
+	for i := 0; i+1 < len(n.yaml.Content); i += 2 {
+		key, value := n.at(n.yaml.Content[i]), n.at(n.yaml.Content[i+1])
+		name := key.yaml.Value
+		if first, repeated := lines[name]; repeated {
+			if report {
+				key.Errorf("key %q is repeated; it is first on line %d", name, first)
+			}
+			continue
+		}
+		lines[name] = key.At.Line
+		if key.yaml.Tag != "!!merge" {
+			value.key = name
+			all = append(all, entry{name, key, value})
+			continue
+		}
+		for _, source := range value.oneOrMany() {
+			if source.yaml.Kind == yaml.MappingNode {
+				merged = append(merged, source.entries(report)...)
+			} else if report {
+				source.Errorf("<< merges only mappings")
+			}
+		}
+	}
+	for _, e := range merged {
+		if _, overridden := lines[e.name]; !overridden {
+			lines[e.name] = e.key.At.Line
+			all = append(all, e)
+		}
+	}
+	return all
+}
+
+func (n Node) oneOrMany() []Node {
+	if n.yaml.Kind != yaml.SequenceNode {
+		return []Node{n}
+	}
+	items := make([]Node, len(n.yaml.Content))
+	for i, y := range n.yaml.Content {
+		items[i] = n.at(y)
+	}
+	return items
+}
+
+// is reports whether the node has the kind, and a mistake if not.
+func (n Node) is(kind yaml.Kind) bool {
+	describe := func(k yaml.Kind) string {
+		switch k {
+		case yaml.MappingNode:
+			return "keys and values"
+		case yaml.SequenceNode:
+			return "a list"
+		default:
+			return "a single value"
+		}
+	}
+	switch {
+	case n.yaml.Kind == kind:
+		return true
+	case n.yaml.Kind == yaml.ScalarNode:
+		n.Errorf("expected %s, not %q", describe(kind), shorten(n.yaml.Value))
+	default:
+		n.Errorf("expected %s, not %s", describe(kind), describe(n.yaml.Kind))
+	}
+	return false
+}
+
+func shorten(text string) string {
+	const most = 60
+	if runes := []rune(text); len(runes) > most {
+		return string(runes[:most]) + "..."
+	}
+	return text
+}
