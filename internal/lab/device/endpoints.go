@@ -76,7 +76,7 @@ func (d *Device) newEndpoints() []*endpoint {
 	return []*endpoint{
 		bulk(bulkSource, d.bulkSource()),
 		bulk(bulkSink, function{finish: d.verifyBulk}),
-		bulk(bulkLoopIn, function{ready: bulkLoop.hasData, finish: bulkLoop.read, reset: bulkLoop.empty}),
+		bulk(bulkLoopIn, d.bulkEcho(bulkLoop)),
 		bulk(bulkLoopOut, function{ready: bulkLoop.hasRoom, finish: bulkLoop.write}),
 		slowInterrupt(sensor, d.sensor()),
 		interrupt(interruptSink, function{start: onePacketPerFrame, finish: discard}),
@@ -144,6 +144,17 @@ func (d *Device) bulkSource() function {
 func (d *Device) verifyBulk(t *Transfer) int32 {
 	d.active(bulkSink).halted = !bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize))
 	return 0
+}
+
+func (d *Device) bulkEcho(written *loop) function {
+	reads := 0
+	return function{ready: written.hasData, reset: written.empty, finish: func(t *Transfer) int32 {
+		if reads++; d.strikes(StuckHalt, reads) {
+			d.active(bulkLoopIn).halted = true
+			return usbmon.CodeStall
+		}
+		return written.read(t)
+	}}
 }
 
 // counted sends packets that each hold the next value of a counter. It counts

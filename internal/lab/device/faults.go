@@ -62,7 +62,7 @@ func Faults() []Description {
 		{IsoBurst, "isochronous IN 0x84 loses 24 packets in a row"},
 		{CorruptData, "one byte from bulk IN 0x81 is wrong"},
 		{Unplug, "the device leaves the bus in the middle of a stream"},
-		{StuckHalt, "bulk IN 0x82 acknowledges CLEAR_FEATURE but stays halted"},
+		{StuckHalt, "bulk IN 0x82 halts, acknowledges CLEAR_FEATURE, and stays halted"},
 		{EnumStall, "every read of the device descriptor stalls"},
 		{EnumTimeout, "no read of the device descriptor is answered"},
 		{EP0Babble, "endpoint 0 sends larger packets than the 8 bytes it declares"},
