@@ -73,7 +73,7 @@ func readDeviceDescriptor(ctx context.Context, r *run) error {
 }
 
 func (c *Requests) read(ctx context.Context, r *run) error {
-	data, verifier := make([]byte, c.Size), c.Pattern.verifier(c.Size, r.controlPacketSize())
+	data, verifier := make([]byte, c.Size), r.verifier(c.Size, r.controlPacketSize())
 	for i := 0; r.more(i); i++ {
 		n, err := r.control(ctx, *c.In, data)
 		if err != nil {

@@ -46,9 +46,12 @@ func (e *Endpoints) isochronousEcho(ctx context.Context, r *run) error {
 
 func (f *flow) drive(ctx context.Context, depth int, more func(started int) bool) error {
 	var ended atomic.Int64
+	size, verifier := f.packets*f.pipe.packetSize(), verifier{}
+	if f.pipe.Address.Direction() == usb.In {
+		verifier = f.verifier(size, f.pipe.packetSize())
+	}
 	task := func(ctx context.Context) error {
-		size := f.packets * f.pipe.packetSize()
-		data, verifier := f.Pattern.bytes(size, f.pipe.packetSize()), f.Pattern.verifier(size, f.pipe.packetSize())
+		data := f.Pattern.bytes(size, f.pipe.packetSize())
 		for {
 			index := int(f.started.Add(1) - 1)
 			if !more(index) {
@@ -75,10 +78,8 @@ func (f *flow) once(ctx context.Context, index int, data []byte, verifier verifi
 	} else if err != nil {
 		return f.pipe.blame(index, err)
 	}
-	if f.pipe.Address.Direction() == usb.In {
-		if wrong := verifier.checkJoined(data[:n], f.packets); wrong != nil {
-			return wrong.fault(at(f.pipe, index))
-		}
+	if wrong := verifier.checkJoined(data[:n], f.packets); wrong != nil {
+		return wrong.fault(at(f.pipe, index))
 	}
 	f.bytes.Add(int64(n))
 	f.moved(n)

@@ -48,14 +48,10 @@ func compare(got, want []byte) *mismatch {
 	return &mismatch{i, got[i], want[i]}
 }
 
-// verifier checks transfers of up to one size against a pattern.
+// verifier checks transfers of up to one size against a pattern. The zero value passes all.
 type verifier struct {
 	pattern Pattern
 	want    []byte
-}
-
-func (p Pattern) verifier(size, packetSize int) verifier {
-	return verifier{p, p.bytes(size, packetSize)}
 }
 
 func (v verifier) check(data []byte) *mismatch {

@@ -12,15 +12,6 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-// Totals is what a workload has moved, in both directions.
-type Totals struct {
-	Transfers int
-	Bytes     int64
-	// Damaged counts the isochronous transfers that had a bad packet.
-	Damaged int
-	Elapsed time.Duration
-}
-
 // run is a workload under way.
 type run struct {
 	Settings
@@ -55,6 +46,14 @@ func (r *run) add(t Totals) {
 }
 
 func (r *run) moved(bytes int) { r.add(Totals{Transfers: 1, Bytes: int64(bytes)}) }
+
+// verifier notes in the totals if the pattern lets any data pass.
+func (r *run) verifier(size, packetSize int) verifier {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.totals.Unverified = r.Pattern == None
+	return verifier{r.Pattern, r.Pattern.bytes(size, packetSize)}
+}
 
 func (r *run) soFar() Totals {
 	r.mu.Lock()

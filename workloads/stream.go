@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/usb"
 )
 
@@ -58,7 +59,7 @@ func (e *Endpoints) read(ctx context.Context, r *run) error {
 func (e *Endpoints) readPattern(ctx context.Context, r *run, depth int, more func(queued int) bool) error {
 	p := r.pipes[0]
 	data := make([]byte, p.wholePackets(e.size(p)))
-	verifier := e.Pattern.verifier(len(data), p.packetSize())
+	verifier := r.verifier(len(data), p.packetSize())
 	index, empty := 0, true
 	err := r.readStream(ctx, p, data, depth, func() bool { return more(index + depth) }, func(got []byte) error {
 		if wrong := verifier.check(got); wrong != nil {
@@ -133,12 +134,5 @@ func (r *run) requireData(subject fmt.Stringer) error {
 }
 
 func noData(subject fmt.Stringer, transfers int) error {
-	return faultf("%s: no data moved in %s", subject, countTransfers(transfers))
-}
-
-func countTransfers(n int) string {
-	if n == 1 {
-		return "1 transfer"
-	}
-	return fmt.Sprintf("%d transfers", n)
+	return faultf("%s: no data moved in %s", subject, quantity.Count(transfers, "transfer"))
 }

@@ -1,0 +1,87 @@
+// Package childpipe connects a process to its child by pipes that the child
+// inherits, which leaves the child's standard streams free for its log.
+package childpipe
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+)
+
+// variable lists the child's ends: for each connection, that to read and that to write.
+const variable = "USBPROOF_PIPES"
+
+type connection struct {
+	io.ReadCloser
+	io.WriteCloser
+}
+
+func (c connection) Close() error { return errors.Join(c.WriteCloser.Close(), c.ReadCloser.Close()) }
+
+func pair(files []*os.File) []io.ReadWriteCloser {
+	var connections []io.ReadWriteCloser
+	for ; len(files) >= 2; files = files[2:] {
+		connections = append(connections, connection{files[0], files[1]})
+	}
+	return connections
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close() // Nothing was written to it.
+	}
+}
+
+// Start starts cmd with n two-way connections. The child gets its own process
+// group, so that Ctrl-C reaches only the parent, which decides what follows.
+func Start(cmd *exec.Cmd, n int) ([]io.ReadWriteCloser, error) {
+	var ours, theirs []*os.File
+	defer func() { closeAll(theirs) }()
+	for i := range 2 * n {
+		reader, writer, err := os.Pipe()
+		if err != nil {
+			closeAll(ours)
+			return nil, err
+		}
+		if i%2 == 0 {
+			theirs = append(theirs, reader)
+			ours = append(ours, nil, writer)
+		} else {
+			theirs = append(theirs, writer)
+			ours[i-1] = reader
+		}
+	}
+	numbers, err := bequeath(cmd, theirs)
+	if err == nil {
+		cmd.Env = append(cmd.Environ(), variable+"="+strings.Trim(fmt.Sprint(numbers), "[]"))
+		err = cmd.Start()
+	}
+	if err != nil {
+		closeAll(ours)
+		return nil, err
+	}
+	return pair(ours), nil
+}
+
+// Inherited returns the child's ends of the connections, in the same order. It may be called once.
+func Inherited() ([]io.ReadWriteCloser, error) {
+	var files []*os.File
+	for field := range strings.FieldsSeq(os.Getenv(variable)) {
+		number, err := strconv.ParseUint(field, 10, 0)
+		if err == nil {
+			err = adopt(uintptr(number))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("inherited pipe %q: %w", field, err)
+		}
+		files = append(files, os.NewFile(uintptr(number), "pipe"))
+	}
+	if len(files) < 2 {
+		return nil, errors.New("this process inherited no pipes")
+	}
+	return pair(files), os.Unsetenv(variable)
+}

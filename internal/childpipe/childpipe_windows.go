@@ -1,0 +1,26 @@
+package childpipe
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+func bequeath(cmd *exec.Cmd, files []*os.File) ([]uintptr, error) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{CreationFlags: syscall.CREATE_NEW_PROCESS_GROUP}
+	var numbers []uintptr
+	for _, f := range files {
+		handle := syscall.Handle(f.Fd())
+		if err := syscall.SetHandleInformation(handle, syscall.HANDLE_FLAG_INHERIT, syscall.HANDLE_FLAG_INHERIT); err != nil {
+			return nil, err
+		}
+		cmd.SysProcAttr.AdditionalInheritedHandles = append(cmd.SysProcAttr.AdditionalInheritedHandles, handle)
+		numbers = append(numbers, uintptr(handle))
+	}
+	return numbers, nil
+}
+
+// adopt keeps a pipe from the child's own children.
+func adopt(number uintptr) error {
+	return syscall.SetHandleInformation(syscall.Handle(number), syscall.HANDLE_FLAG_INHERIT, 0)
+}

@@ -1,0 +1,84 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+// Why a worker's context ends.
+var (
+	ErrStopped  = errors.New("the run was interrupted")
+	ErrOrphaned = errors.New("the supervisor has gone")
+)
+
+// progressInterval keeps a fast workload from flooding the pipe.
+const progressInterval = 100 * time.Millisecond
+
+// Client is the worker's end of the protocol. It is a workloads.Observer.
+type Client struct {
+	*Sender[Report]
+	Job Job
+
+	orphaned, marked chan struct{}
+	markMu           sync.Mutex
+
+	progressMu   sync.Mutex
+	lastProgress time.Time
+}
+
+// Connect waits for the job. The context ends when the supervisor says to stop, or has gone.
+func Connect(ctx context.Context, conn io.ReadWriter) (*Client, context.Context, error) {
+	orders := Receive[Order](conn)
+	first := <-orders
+	if first.Job == nil {
+		return nil, nil, errors.New("the supervisor sent no job")
+	}
+	c := &Client{Sender: NewSender[Report](conn), Job: *first.Job, orphaned: make(chan struct{}), marked: make(chan struct{}, 1)}
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		for order := range orders {
+			if order.Stop {
+				cancel(ErrStopped)
+			} else if order.Marked {
+				c.marked <- struct{}{}
+			}
+		}
+		cancel(ErrOrphaned)
+		close(c.orphaned)
+	}()
+	return c, ctx, nil
+}
+
+// Orphaned is closed when the supervisor's pipe is.
+func (c *Client) Orphaned() <-chan struct{} { return c.orphaned }
+
+// Mark returns once the mark is in the capture, so that no transfer can overtake it.
+func (c *Client) Mark(mark trace.Mark) error {
+	c.markMu.Lock()
+	defer c.markMu.Unlock()
+	if c.Send(Report{Mark: &mark}) != nil {
+		return ErrOrphaned
+	}
+	select {
+	case <-c.marked:
+		return nil
+	case <-c.orphaned:
+		return ErrOrphaned
+	}
+}
+
+// Progress shows the supervisor that calls to the device still return.
+func (c *Client) Progress(totals workloads.Totals) {
+	c.progressMu.Lock()
+	defer c.progressMu.Unlock()
+	if time.Since(c.lastProgress) >= progressInterval {
+		c.lastProgress = time.Now()
+		_ = c.Send(Report{Progress: &totals}) // A broken pipe ends the context.
+	}
+}
