@@ -81,8 +81,6 @@ func (s *session) stopReason() string { return context.Cause(s.ctx).Error() }
 
 func (s *session) run(open Opener, link io.ReadWriteCloser) error {
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	ginkgo.ReportBeforeEach(s.started)
-	ginkgo.ReportAfterEach(s.ended)
 	suite, reporter := ginkgo.GinkgoConfiguration()
 	suite.Timeout, suite.RandomSeed = noTimeout, 1
 	reporter.NoColor, reporter.Verbose, reporter.SilenceSkips = true, true, true
@@ -95,6 +93,9 @@ func (s *session) run(open Opener, link io.ReadWriteCloser) error {
 	if s.device, err = open(s.client.Job.Device, link); err != nil {
 		return err
 	}
+	// These come after the preview, which forgets nodes that are in no container.
+	ginkgo.ReportBeforeEach(s.started)
+	ginkgo.ReportAfterEach(s.ended)
 	ginkgo.RunSpecs(resultsAreSent{}, description, suite, reporter)
 	if err := s.device.Close(); err != nil && !s.gone {
 		return fmt.Errorf("give the device back: %w", err)

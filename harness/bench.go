@@ -1,0 +1,193 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/internal/worker"
+	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+const (
+	benchVersion = 1
+	maxName      = 64
+	defaultWait  = 5 * time.Second
+	maxWait      = 10 * time.Minute
+	// watchdogMargin covers what no workload's timeout does: starting, opening, claiming.
+	watchdogMargin = 30 * time.Second
+	maxWatchdog    = time.Hour
+	builtinRules   = "builtin:"
+)
+
+// suiteNames is in the order in which the suites run.
+var suiteNames = []string{worker.ControlSuite, worker.BulkSuite, worker.InterruptSuite, worker.IsochronousSuite, worker.PowerSuite}
+
+func inRunningOrder(suites []string) []string {
+	return slices.DeleteFunc(slices.Clone(suiteNames), func(name string) bool {
+		return !slices.ContainsFunc(suites, func(s string) bool { return strings.EqualFold(s, name) })
+	})
+}
+
+// benchDevice is one device of a bench file, with the defaults filled in.
+type benchDevice struct {
+	name string
+	selector
+	wait, watchdog time.Duration
+	payloadBytes   int
+	suites, rules  []string
+	workloads      workloads.Plan
+}
+
+type benchFile struct {
+	devices []yamldoc.Located[benchDevice]
+}
+
+// BenchSchema returns the JSON Schema of bench files, for editors.
+func BenchSchema() ([]byte, error) { return yamldoc.Schema("usbproof bench file", benchType()) }
+
+// parseBench reports every mistake at once. The rule paths that it returns can be opened as they are.
+func parseBench(path, text string) ([]*benchDevice, error) {
+	var mistakes yamldoc.Mistakes
+	var devices []*benchDevice
+	for _, entry := range yamldoc.Read(path, text, benchType(), &mistakes).devices {
+		d := &entry.Value
+		for _, earlier := range devices {
+			if earlier.name == d.name {
+				entry.Node.Field("name").Errorf("another device has this name")
+			} else if strings.EqualFold(runfolder.LogName(earlier.name, 1), runfolder.LogName(d.name, 1)) {
+				entry.Node.Field("name").Errorf("its files would have the same names as those of %q", earlier.name)
+			}
+		}
+		for i, file := range d.rules {
+			if !strings.HasPrefix(file, builtinRules) && !filepath.IsAbs(file) {
+				d.rules[i] = filepath.Join(filepath.Dir(path), file)
+			}
+		}
+		devices = append(devices, d)
+	}
+	if err := mistakes.Err(); err != nil {
+		return nil, err
+	}
+	return devices, nil
+}
+
+func benchType() yamldoc.Type[benchFile] {
+	return yamldoc.Object(
+		yamldoc.Key("version", "The version of this format.", yamldoc.Version(benchVersion), func(*benchFile, int) {}).Required(),
+		yamldoc.Key("devices", "The devices to test, one after another.", yamldoc.OneOrMore(yamldoc.Locate(deviceType())),
+			func(b *benchFile, v []yamldoc.Located[benchDevice]) { b.devices = v }).Required(),
+		yamldoc.Anchors[benchFile](),
+	)
+}
+
+func deviceType() yamldoc.Type[benchDevice] {
+	type device = benchDevice
+	var suites []yamldoc.Choice[string]
+	for _, name := range suiteNames {
+		suites = append(suites, yamldoc.Choice[string]{Word: name, Value: name})
+	}
+	capture := yamldoc.Object(yamldoc.Key("payload", "The bytes to keep of each transfer, or all.",
+		yamldoc.Scalar(parsePayload).Suggesting("64", "all"), func(n *int, v int) { *n = v }))
+	fields := yamldoc.ObjectFrom(device{wait: defaultWait, workloads: defaultPlan()},
+		yamldoc.Key("name", "The device's name in reports.", yamldoc.Scalar(parseName), func(d *device, v string) { d.name = v }).Required(),
+		yamldoc.Key("id", "The vendor and product id.", yamldoc.ID(), func(d *device, v usb.ID) { d.id = &v }),
+		yamldoc.Key("serial", "The serial number.", yamldoc.Text(), func(d *device, v string) { d.serial = v }),
+		yamldoc.Key("port", "The port, with its bus or without.", yamldoc.Scalar(parsePort).Suggesting("1-2.3"), func(d *device, v usb.Port) { d.port = v }),
+		yamldoc.Key("wait", "How long to wait for the device.", durationBetween(0, maxWait), func(d *device, v time.Duration) { d.wait = v }),
+		yamldoc.Key("watchdog", "How long the worker may be silent before it counts as hung.", durationBetween(time.Second, maxWatchdog),
+			func(d *device, v time.Duration) { d.watchdog = v }),
+		yamldoc.Key("capture", "What to keep beyond what the rules need.", capture, func(d *device, v int) { d.payloadBytes = v }),
+		yamldoc.Key("suites", "The suites to run.", yamldoc.List(yamldoc.Enum(suites...)), func(d *device, v []string) { d.suites = inRunningOrder(v) }),
+		yamldoc.Key("rules", "Rule files, relative to this one, and built-in packs.", yamldoc.OneOrMore(yamldoc.Text().Suggesting("builtin:standard")),
+			func(d *device, v []string) { d.rules = v }),
+		yamldoc.Key("workloads", "The traffic that the device takes.", planType(), func(d *device, v workloads.Plan) { d.workloads = v }),
+	)
+	return yamldoc.Subject("device", yamldoc.Convert(fields, completeDevice))
+}
+
+func completeDevice(n yamldoc.Node, d benchDevice) benchDevice {
+	if d.selector == (selector{}) {
+		n.Errorf("say which device it is, with id, serial or port")
+	}
+	suites, longest := []string{worker.ControlSuite}, d.workloads.Control.Timeout
+	for _, e := range []*workloads.Endpoints{d.workloads.Bulk, d.workloads.Interrupt, d.workloads.Isochronous} {
+		if e != nil {
+			suites, longest = append(suites, e.Type.String()), max(longest, e.Timeout)
+		}
+	}
+	if !n.Has("suites") {
+		d.suites = suites
+	}
+	if d.rules == nil {
+		d.rules = []string{builtinRules + "standard"}
+	}
+	if d.watchdog == 0 {
+		d.watchdog = longest + watchdogMargin
+	} else if d.watchdog <= longest {
+		n.Field("watchdog").Errorf("must be more than the longest timeout of the workloads, which is %s", longest)
+	}
+	return d
+}
+
+func parseName(text string) (string, error) {
+	switch {
+	case utf8.RuneCountInString(text) > maxName:
+		return "", fmt.Errorf("a name has at most %d characters", maxName)
+	case safetext.Line(text) != text:
+		return "", errors.New("a name has only printable characters")
+	}
+	return text, nil
+}
+
+// portSyntax allows the seven tiers of USB 2.0 section 4.1.1, and no zeros that sysfs would not write.
+var portSyntax = regexp.MustCompile(`^([1-9][0-9]{0,2}-)?[1-9][0-9]{0,2}(\.[1-9][0-9]{0,2}){0,6}$`)
+
+func parsePort(text string) (usb.Port, error) {
+	if !portSyntax.MatchString(text) {
+		return "", fmt.Errorf("%q is not a port, such as 1-2.3, or 2.3 for any bus", text)
+	}
+	return usb.Port(text), nil
+}
+
+func parsePayload(text string) (int, error) {
+	if strings.EqualFold(text, "all") {
+		return AllPayload, nil
+	}
+	size, err := parseSize(text, 0, maxTransfer)
+	if err != nil {
+		return 0, fmt.Errorf("%w; or write all", err)
+	}
+	return size, nil
+}
+
+func parseSize(text string, least, most int64) (int, error) {
+	size, err := quantity.Size(text)
+	if err == nil && (size < least || size > most) {
+		err = fmt.Errorf("%s is not from %d to %d bytes", text, least, most)
+	}
+	return int(size), err
+}
+
+func sizeUpTo(most int64) yamldoc.Type[int] {
+	return yamldoc.Scalar(func(text string) (int, error) { return parseSize(text, 1, most) })
+}
+
+func durationBetween(least, most time.Duration) yamldoc.Type[time.Duration] {
+	return yamldoc.Convert(yamldoc.Duration(), func(n yamldoc.Node, d time.Duration) time.Duration {
+		if d < least || d > most {
+			n.Errorf("%s is not from %s to %s", d, least, most)
+		}
+		return d
+	})
+}

@@ -1,0 +1,113 @@
+package harness
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/gomega"
+
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+func parseDevice(t *testing.T, fields string) *benchDevice {
+	t.Helper()
+	devices, err := parseBench(filepath.Join("rig", "bench.yaml"), "version: 1\ndevices:\n- {name: dut, "+fields+"}")
+	NewWithT(t).Expect(devices, err).To(HaveLen(1))
+	return devices[0]
+}
+
+func TestBenchDefaults(t *testing.T) {
+	settings := workloads.Settings{Count: 100, Timeout: 5 * time.Second}
+	got := parseDevice(t, "port: 1.10, workloads: {isochronous: {out: 3}, bulk: {in: 0x81, timeout: 1m}, interrupt: {in: 0x82}}")
+	NewWithT(t).Expect(got).To(Equal(&benchDevice{
+		name: "dut", selector: selector{port: "1.10"}, wait: 5 * time.Second, watchdog: 90 * time.Second,
+		suites: []string{"control", "bulk", "interrupt", "isochronous"}, rules: []string{"builtin:standard"},
+		workloads: workloads.Plan{
+			Control:     workloads.Requests{Settings: settings, Size: 64},
+			Bulk:        &workloads.Endpoints{Settings: workloads.Settings{Count: 256, Timeout: time.Minute}, Type: usb.Bulk, In: 0x81, Size: 16384, Depth: 4},
+			Interrupt:   &workloads.Endpoints{Settings: settings, Type: usb.Interrupt, In: 0x82, Packets: 1, Depth: 2},
+			Isochronous: &workloads.Endpoints{Settings: settings, Type: usb.Isochronous, Out: 0x03, Packets: 8, Depth: 4},
+		},
+	}))
+}
+
+func TestBenchValuesAreReadAsTyped(t *testing.T) {
+	got := parseDevice(t, `id: {vid: 0403, pid: 1e10}, serial: 0070, wait: 0s, watchdog: 7s, capture: {payload: all},
+  suites: [power, Control], rules: [builtin:standard, own.yaml],
+  workloads: {
+    control: {size: 1KiB, duration: 2 s, pattern: zeros, configuration: 3,
+      in: {request_type: class, request: 1, recipient: interface, value: 0x100, index: 2},
+      loopback: {out: {request_type: vendor, request: 0x5b}, in: {request_type: vendor, request: 0x5c}}},
+    interrupt: {loopback: {out: 2, in: 0x82, configuration: 2}, size: 8, depth: 1, count: 7, alternate: 0, pattern: mod63,
+      setup: [{request_type: vendor, request: 1, data: [0x80, 37]}], teardown: {request_type: vendor, request: 14, length: 1}}}`)
+	NewWithT(t).Expect(got).To(Equal(&benchDevice{
+		name: "dut", selector: selector{id: &usb.ID{Vendor: 0x0403, Product: 0x1e10}, serial: "0070"},
+		watchdog: 7 * time.Second, payloadBytes: AllPayload,
+		suites: []string{"control", "power"}, rules: []string{"builtin:standard", filepath.Join("rig", "own.yaml")},
+		workloads: workloads.Plan{
+			Control: workloads.Requests{
+				Settings: workloads.Settings{Count: 100, Duration: 2 * time.Second, Timeout: 5 * time.Second, Pattern: workloads.Zeros, Configuration: 3},
+				Size:     1024, In: &usb.Setup{RequestType: 0xa1, Request: 1, Value: 0x100, Index: 2},
+				Loopback: &workloads.RequestLoop{Out: usb.Setup{RequestType: 0x40, Request: 0x5b}, In: usb.Setup{RequestType: 0xc0, Request: 0x5c}},
+			},
+			Interrupt: &workloads.Endpoints{
+				Settings: workloads.Settings{
+					Count: 7, Timeout: 5 * time.Second, Pattern: workloads.Mod63, Alternate: new(uint8),
+					Setup:    []workloads.Request{{Setup: usb.Setup{RequestType: 0x40, Request: 1}, Data: []byte{0x80, 37}}},
+					Teardown: []workloads.Request{{Setup: usb.Setup{RequestType: 0xc0, Request: 14, Length: 1}}},
+				},
+				Type: usb.Interrupt, Size: 8, Depth: 1, Loopback: &workloads.EndpointLoop{Out: 0x02, In: 0x82, Configuration: 2},
+			},
+		},
+	}))
+	NewWithT(t).Expect(parseDevice(t, "port: 1-1, suites: []").suites).To(BeEmpty())
+}
+
+// In each file, the lines that start with "#> " are the whole error.
+func TestBenchMistakes(t *testing.T) {
+	files, err := filepath.Glob("testdata/*.bad.yaml")
+	NewWithT(t).Expect(files, err).NotTo(BeEmpty())
+	for _, file := range files {
+		t.Run(file, func(t *testing.T) {
+			g := NewWithT(t)
+			text, err := os.ReadFile(file)
+			g.Expect(err).NotTo(HaveOccurred())
+			_, want, _ := strings.Cut(string(text), "#> ")
+			_, err = parseBench("bench.yaml", string(text))
+			g.Expect(err).To(MatchError(strings.TrimSpace(strings.ReplaceAll(want, "#> ", ""))))
+		})
+	}
+}
+
+func TestDocumentedBenchesLoad(t *testing.T) {
+	g := NewWithT(t)
+	example, err := os.ReadFile("../examples/widget/bench.yaml")
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(parseBench("example", string(example))).To(HaveLen(1))
+	manual, err := os.ReadFile("../docs/bench.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	blocks := regexp.MustCompile("(?s)```yaml(.*?)```").FindAllStringSubmatch(string(manual), -1)
+	g.Expect(blocks).NotTo(BeEmpty())
+	for _, block := range blocks {
+		g.Expect(parseBench("manual", block[1])).To(HaveLen(1))
+	}
+}
+
+func TestEveryBenchKeyIsDocumented(t *testing.T) {
+	g := NewWithT(t)
+	manual, err := os.ReadFile("../docs/bench.md")
+	g.Expect(err).NotTo(HaveOccurred())
+	schema, err := BenchSchema()
+	g.Expect(json.Valid(schema), err).To(BeTrue())
+	keys := regexp.MustCompile(`"(\w+)": \{\s*"description"`).FindAllSubmatch(schema, -1)
+	g.Expect(len(keys)).To(BeNumerically(">", 50))
+	for _, key := range keys {
+		g.Expect(regexp.Match("`"+string(key[1])+"`|\\b"+string(key[1])+":", manual)).To(BeTrue(), "%s", key[1])
+	}
+}

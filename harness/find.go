@@ -1,0 +1,126 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+const (
+	findInterval = 50 * time.Millisecond
+	// listTimeout outlasts a request that the kernel waits for while it holds a device's lock.
+	listTimeout = 3 * usb.MaxRequestTime
+)
+
+// selector names one device. What is left zero matches any.
+type selector struct {
+	id     *usb.ID
+	serial string
+	// port may lack its bus, and then matches on every bus.
+	port usb.Port
+}
+
+func (s selector) String() string {
+	var parts []string
+	if s.id != nil {
+		parts = append(parts, "id "+s.id.String())
+	}
+	if s.serial != "" {
+		parts = append(parts, fmt.Sprintf("serial %q", s.serial))
+	}
+	if s.port != "" {
+		parts = append(parts, "port "+string(s.port))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (s selector) hasBus() bool { return fullPort.MatchString(string(s.port)) }
+
+// mayMatch goes by what is known without touching the device.
+func (s selector) mayMatch(id usb.ID, port usb.Port) bool {
+	_, chain, _ := strings.Cut(string(port), "-")
+	return (s.id == nil || *s.id == id) && (s.port == "" || s.port == port || string(s.port) == chain)
+}
+
+func (s selector) matches(d trace.Attached) bool {
+	return s.mayMatch(d.ID, d.Port) && (s.serial == "" || s.serial == strings.TrimSpace(d.Serial))
+}
+
+// look lists what is attached, and the one device that matches, if there is one.
+func (s selector) look(ctx context.Context, host Host) (all []trace.Attached, match *trace.Attached, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	defer cancel()
+	if all, err = host.Attached(ctx, s.mayMatch); err != nil {
+		return nil, nil, err
+	}
+	matches := slices.DeleteFunc(slices.Clone(all), func(d trace.Attached) bool { return !s.matches(d) })
+	switch len(matches) {
+	case 0:
+		return all, nil, nil
+	case 1:
+		return all, &matches[0], nil
+	}
+	return all, nil, &problem{
+		Message: fmt.Sprintf("%d devices match %s; add a serial or a port to the bench file", len(matches), s),
+		Detail:  listing("They are:", matches),
+	}
+}
+
+// await returns the device once the host has configured it.
+func (s selector) await(ctx context.Context, host Host, wait time.Duration) (trace.Attached, error) {
+	for deadline := time.Now().Add(wait); ; {
+		last := !time.Now().Before(deadline)
+		all, match, err := s.look(ctx, host)
+		switch {
+		case err != nil:
+			return trace.Attached{}, err
+		case match != nil && match.Configuration != 0:
+			return *match, nil
+		case last && match != nil:
+			return trace.Attached{}, fmt.Errorf("%s is on port %s, but the host did not configure it within %s", match.ID, match.Port, wait)
+		case last:
+			return trace.Attached{}, &problem{
+				Message: fmt.Sprintf("no device matches %s, after waiting %s", s, wait),
+				Detail:  listing("Attached are:", all),
+			}
+		}
+		if !pause(ctx, findInterval) {
+			return trace.Attached{}, context.Cause(ctx)
+		}
+	}
+}
+
+// pause reports whether the time passed before the context ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// listing writes each device as a selector that can be pasted into a bench file.
+func listing(heading string, devices []trace.Attached) string {
+	if len(devices) == 0 {
+		return "No device is attached."
+	}
+	lines := []string{heading}
+	for _, d := range devices {
+		line := fmt.Sprintf("  id: %s, port: %s", d.ID, d.Port)
+		if d.Serial != "" {
+			line += fmt.Sprintf(", serial: %q", d.Serial)
+		}
+		if d.Product != "" {
+			line += "  # " + safetext.Line(d.Product)
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n")
+}

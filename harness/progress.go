@@ -1,0 +1,109 @@
+package harness
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+	"golang.org/x/term"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/verdict"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+const (
+	// lineInterval is how often a long spec gives a sign of life in a log.
+	lineInterval = 10 * time.Second
+	barWidth     = 16
+)
+
+// progress shows a run as it goes: as a bar on a terminal, and as plain lines elsewhere.
+type progress struct {
+	out      io.Writer
+	terminal bool
+
+	device, spec string
+	total, done  int
+	lastLine     time.Time
+
+	// bars and bar are nil unless one is on the screen. Its goroutine reads status.
+	bars   *mpb.Progress
+	bar    *mpb.Bar
+	status atomic.Pointer[string]
+}
+
+func newProgress(out io.Writer) *progress {
+	if out == nil {
+		out = io.Discard
+	}
+	file, ok := out.(*os.File)
+	return &progress{out: out, terminal: ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+}
+
+func (p *progress) say(device, text string) {
+	out := p.out
+	if p.bars != nil {
+		out = p.bars
+	}
+	fmt.Fprintln(out, safetext.Line(device+": "+text))
+	p.lastLine = time.Now()
+}
+
+func (p *progress) beginSpecs(device string, total int) {
+	p.endSpecs()
+	p.device, p.total, p.done = device, total, 0
+	if !p.terminal {
+		return
+	}
+	p.show("")
+	p.bars = mpb.New(mpb.WithOutput(p.out))
+	// With no total a bar stays until it is aborted, so lines can go above it to the end.
+	p.bar = p.bars.AddBar(0, mpb.BarWidth(barWidth),
+		mpb.PrependDecorators(decor.Name(safetext.Line(device)+" "), decor.CountersNoUnit("%d/%d")),
+		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *p.status.Load() })))
+	p.bar.SetTotal(int64(total), false)
+}
+
+func (p *progress) show(status string) {
+	status = safetext.Line(status)
+	p.status.Store(&status)
+}
+
+func (p *progress) started(spec string) {
+	p.spec, p.lastLine = spec, time.Now()
+	p.show(spec)
+}
+
+func (p *progress) advanced(totals workloads.Totals) {
+	switch {
+	case totals.Transfers == 0:
+	case p.bar != nil:
+		p.show(fmt.Sprintf("%s: %s", p.spec, totals))
+	case time.Since(p.lastLine) >= lineInterval:
+		p.say(p.device, fmt.Sprintf("[%d/%d] %s: running: %s", p.done+1, p.total, p.spec, totals))
+	}
+}
+
+func (p *progress) ended(result verdict.Result) {
+	p.done++
+	if p.bar != nil {
+		p.bar.Increment()
+	}
+	// A terminal gets the report next, so only bad news is worth a line before it.
+	if p.bar == nil || result.Outcome != verdict.Pass && result.Outcome != verdict.Skipped {
+		p.say(p.device, fmt.Sprintf("[%d/%d] %s: %s: %s", p.done, p.total, result.Name, result.Outcome, result.Message))
+	}
+}
+
+func (p *progress) endSpecs() {
+	if p.bar != nil {
+		p.bar.Abort(true)
+		p.bars.Wait()
+		p.bars, p.bar = nil, nil
+	}
+}

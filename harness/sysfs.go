@@ -1,0 +1,142 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// sysfs is all of the Linux host but its capture. Root is "/", except in tests.
+type sysfs struct {
+	root, locks string
+}
+
+// fullPort matches a port with its bus, and so the name of a device in sysfs.
+var fullPort = regexp.MustCompile(`^([0-9]+)-(?:([0-9.]+)\.)?([0-9]+)$`)
+
+func (sysfs) Simulated() bool { return false }
+
+func (sysfs) Link(trace.Attached) (io.ReadWriteCloser, error) { return nil, nil }
+
+func (s sysfs) device(name string) attributes {
+	return attributes(filepath.Join(s.root, "sys/bus/usb/devices", name))
+}
+
+// attributes is a folder of sysfs. One that is missing or cannot be read gives zero values.
+type attributes string
+
+func (a attributes) bytes(name string) []byte {
+	data, _ := os.ReadFile(filepath.Join(string(a), name))
+	return data
+}
+
+func (a attributes) text(name string) string { return strings.TrimSuffix(string(a.bytes(name)), "\n") }
+
+func (a attributes) number(name string) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(a.text(name)))
+	return n
+}
+
+func (s sysfs) Attached(ctx context.Context, want func(usb.ID, usb.Port) bool) ([]trace.Attached, error) {
+	entries, err := os.ReadDir(string(s.device("")))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("this host has no USB stack: /sys/bus/usb is missing")
+	} else if err != nil {
+		return nil, err
+	}
+	var all []trace.Attached
+	for _, entry := range entries {
+		dir := s.device(entry.Name())
+		place, placeErr := s.Locate(usb.Port(entry.Name()))
+		id, idErr := usb.ParseID(dir.text("idVendor") + ":" + dir.text("idProduct"))
+		if placeErr != nil || idErr != nil {
+			continue // An interface, a root hub, or a device that has just left.
+		}
+		d := trace.Attached{Place: place, ID: id, Address: uint8(dir.number("devnum")), Speed: speedOf(dir.text("speed"))}
+		if want(id, place.Port) {
+			if d, err = describe(ctx, dir, d); err != nil {
+				return nil, err
+			}
+		}
+		all = append(all, d)
+	}
+	return all, nil
+}
+
+// describe reads the attributes that need the device's lock, which the kernel may never give up.
+func describe(ctx context.Context, dir attributes, d trace.Attached) (trace.Attached, error) {
+	described := make(chan trace.Attached, 1)
+	go func(d trace.Attached) {
+		d.Configuration = uint8(dir.number("bConfigurationValue"))
+		d.Descriptors, d.Product, d.Serial = dir.bytes("descriptors"), dir.text("product"), dir.text("serial")
+		described <- d
+	}(d)
+	select {
+	case d := <-described:
+		return d, nil
+	case <-ctx.Done():
+		return d, fmt.Errorf("%s on port %s seems wedged, as the kernel does not describe it: %w", d.ID, d.Port, ctx.Err())
+	}
+}
+
+func speedOf(megabits string) usb.Speed {
+	switch megabits {
+	case "1.5":
+		return usb.SpeedLow
+	case "12":
+		return usb.SpeedFull
+	case "480":
+		return usb.SpeedHigh
+	case "5000", "10000", "20000":
+		return usb.SpeedSuper
+	}
+	return usb.SpeedUnknown
+}
+
+func (s sysfs) Locate(port usb.Port) (trace.Place, error) {
+	m := fullPort.FindStringSubmatch(string(port))
+	if m == nil {
+		return trace.Place{}, fmt.Errorf("%q is not a port, such as 1-2.3", port)
+	}
+	name := "usb" + m[1]
+	if m[2] != "" {
+		name = m[1] + "-" + m[2]
+	}
+	hub := s.device(name)
+	number, _ := strconv.Atoi(m[3])
+	switch ports := hub.number("maxchild"); {
+	case ports == 0:
+		return trace.Place{}, fmt.Errorf("there is no port %s: the host has no hub %s", port, name)
+	case number < 1 || number > ports:
+		return trace.Place{}, fmt.Errorf("there is no port %s: those of hub %s are 1 to %d", port, name, ports)
+	}
+	return trace.Place{Port: port, Bus: uint16(hub.number("busnum")), HubAddress: uint8(hub.number("devnum")), HubPort: uint8(number)}, nil
+}
+
+func (s sysfs) Reserve(port usb.Port) (func(), error) {
+	path := filepath.Join(s.locks, "usbproof-port-"+filepath.Base(string(port))+".lock")
+	options := []flock.Option{flock.SetPermissions(0o644)}
+	if _, err := os.Stat(path); err == nil {
+		// In a sticky folder even root may not open another user's file with O_CREAT.
+		options = append(options, flock.SetFlag(os.O_RDONLY))
+	}
+	lock := flock.New(path, options...)
+	if locked, err := lock.TryLock(); err != nil {
+		return nil, fmt.Errorf("reserve port %s: %w", port, err)
+	} else if !locked {
+		return nil, fmt.Errorf("port %s is busy: another run holds %s", port, path)
+	}
+	return func() { _ = lock.Unlock() }, nil // The end of the process would release it too.
+}

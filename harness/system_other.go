@@ -1,0 +1,35 @@
+//go:build !linux
+
+package harness
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+var errUnsupported = errors.New("running on real devices is not supported on this OS (" + runtime.GOOS + "); it needs Linux")
+
+type unsupported struct{}
+
+func system() Host { return unsupported{} }
+
+func (unsupported) Simulated() bool { return false }
+
+func (unsupported) Attached(context.Context, func(usb.ID, usb.Port) bool) ([]trace.Attached, error) {
+	return nil, errUnsupported
+}
+
+func (unsupported) Locate(usb.Port) (trace.Place, error) { return trace.Place{}, errUnsupported }
+
+func (unsupported) Reserve(usb.Port) (func(), error) { return nil, errUnsupported }
+
+func (unsupported) InUse(trace.Attached) error { return errUnsupported }
+
+func (unsupported) Record(trace.Attached, string, int) (Recorder, error) { return nil, errUnsupported }
+
+func (unsupported) Link(trace.Attached) (io.ReadWriteCloser, error) { return nil, errUnsupported }
