@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 	"unicode/utf8"
 
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/internal/runfolder"
-	"github.com/usbproof/usbproof/internal/safetext"
 	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/internal/yamldoc"
 	"github.com/usbproof/usbproof/usb"
@@ -144,7 +144,7 @@ func parseName(text string) (string, error) {
 	switch {
 	case utf8.RuneCountInString(text) > maxName:
 		return "", fmt.Errorf("a name has at most %d characters", maxName)
-	case safetext.Line(text) != text:
+	case strings.ContainsFunc(text, unicode.IsControl):
 		return "", errors.New("a name has only printable characters")
 	}
 	return text, nil

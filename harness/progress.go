@@ -46,11 +46,13 @@ func newProgress(out io.Writer) *progress {
 }
 
 func (p *progress) say(device, text string) {
-	out := p.out
+	line := safetext.Line(device + ": " + text)
 	if p.bars != nil {
-		out = p.bars
+		// The terminal's echo of Ctrl-C may have moved the cursor off the margin.
+		fmt.Fprintln(p.bars, "\r"+line)
+	} else {
+		fmt.Fprintln(p.out, line)
 	}
-	fmt.Fprintln(out, safetext.Line(device+": "+text))
 	p.lastLine = time.Now()
 }
 
