@@ -12,6 +12,7 @@ import (
 	"io"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/usbproof/usbproof/harness"
 	"github.com/usbproof/usbproof/internal/lab/device"
@@ -32,8 +33,10 @@ type Host struct {
 	log    *busLog
 	hub    *hubDriver
 	plugIn func()
-	stop   context.CancelFunc
-	tasks  sync.WaitGroup
+	// located is set once the port has been asked for, as it is before it is recorded.
+	located atomic.Bool
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
 }
 
 // NewHost returns a host whose device has a fault, or is healthy. The device is
@@ -53,12 +56,12 @@ func (h *Host) Close() {
 	h.tasks.Wait()
 }
 
-// PlugIn attaches the device without waiting for a capture.
-func (h *Host) PlugIn() { h.plugIn() }
-
 func (h *Host) Simulated() bool { return true }
 
 func (h *Host) Attached(context.Context, func(usb.ID, usb.Port) bool) ([]trace.Attached, error) {
+	if !h.located.Load() {
+		h.plugIn()
+	}
 	if found := h.hub.configured.Load(); found != nil {
 		return []trace.Attached{*found}, nil
 	}
@@ -69,6 +72,7 @@ func (h *Host) Locate(port usb.Port) (trace.Place, error) {
 	if port != place.Port {
 		return trace.Place{}, fmt.Errorf("the simulated host has no port %s, only %s", port, place.Port)
 	}
+	h.located.Store(true)
 	return place, nil
 }
 

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/lab"
+	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/internal/lab/guest"
+)
+
+type demoFlags struct {
+	runFlags
+	fault, bench string
+	kernel       bool
+}
+
+func newDemoCommand() *cobra.Command {
+	var flags demoFlags
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run against a virtual device, with no hardware",
+		Long: "Demo is \"run\" against a virtual device, on a simulated USB stack or, with --kernel,\n" +
+			"on the real one of a Linux kernel in QEMU. It leaves its bench and rule files in\n" +
+			"the run folder, to be read and copied.\n\nFaults:" + listFaults(),
+		Example: "  usbproof demo\n  usbproof demo --fault stall\n  usbproof demo --kernel --rules widget.rules.yaml",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.demo(cmd) },
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&flags.fault, "fault", "", "have the device show the fault of this `name`")
+	cmd.Flags().StringVar(&flags.bench, "bench", "", "run this bench `file`, not the demo's own")
+	cmd.Flags().BoolVar(&flags.kernel, "kernel", false, "use Debian's kernel in QEMU, with libusb and usbmon")
+	return cmd
+}
+
+func listFaults() string {
+	var list strings.Builder
+	for _, d := range device.Faults() {
+		fmt.Fprintf(&list, "\n  %-16s %s", d.Fault, d.Text)
+	}
+	return list.String()
+}
+
+func (f *demoFlags) demo(cmd *cobra.Command) error {
+	fault, err := device.ParseFault(f.fault)
+	if err == nil && f.bench == "" {
+		f.bench, err = lab.WriteBench(f.out)
+	}
+	if err != nil {
+		return err
+	}
+	if f.kernel {
+		return f.runInGuest(cmd, fault)
+	}
+	host := lab.NewHost(fault)
+	defer host.Close()
+	return f.run(cmd, f.bench, host)
+}
+
+func (f *demoFlags) runInGuest(cmd *cobra.Command, fault device.Fault) error {
+	self, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("find this program, to run it in the guest: %w", err)
+	}
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	report, err := guest.Demo(ctx, harness.Options{
+		Bench: f.bench, Out: f.out, Worker: []string{self, workerCommand}, Tool: "usbproof " + version(),
+		Rules: f.rules, Suites: f.suites, Focus: f.focus, Progress: cmd.ErrOrStderr(),
+	}, fault)
+	if err != nil {
+		return err
+	}
+	return finish(cmd, report, f.out)
+}

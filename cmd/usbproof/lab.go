@@ -1,0 +1,40 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/internal/lab"
+	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/internal/lab/guest"
+)
+
+func newLabCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "lab", Short: "Commands for the inside of the QEMU guest", Hidden: true}
+	cmd.AddCommand(newPlugCommand())
+	return cmd
+}
+
+func newPlugCommand() *cobra.Command {
+	var faultName, serial, after string
+	var port int
+	cmd := &cobra.Command{
+		Use:   "plug",
+		Short: "Play the virtual device on vhci-hcd until killed",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fault, err := device.ParseFault(faultName)
+			if err == nil && after != "" {
+				err = guest.AwaitCapture(cmd.Context(), after)
+			}
+			if err != nil {
+				return err
+			}
+			return guest.Plug(cmd.Context(), device.New(serial, fault, nil), port)
+		},
+	}
+	cmd.Flags().StringVar(&faultName, "fault", "", "show the fault of this `name`")
+	cmd.Flags().StringVar(&serial, "serial", lab.Serial, "the device's serial `number`")
+	cmd.Flags().StringVar(&after, "after", "", "wait until the run in this `folder` is capturing")
+	cmd.Flags().IntVar(&port, "port", 1, "the `number` of the port on bus 1")
+	return cmd
+}

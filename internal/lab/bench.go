@@ -1,0 +1,33 @@
+package lab
+
+import (
+	"embed"
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+const (
+	benchFile = "demo.bench.yaml"
+	rulesFile = "demo.rules.yaml"
+)
+
+//go:embed demo.bench.yaml demo.rules.yaml
+var demoFiles embed.FS
+
+// WriteBench puts the demo's bench and rule files into a folder, and returns the path of the bench file.
+func WriteBench(dir string) (string, error) {
+	for _, name := range []string{benchFile, rulesFile} {
+		text, err := demoFiles.ReadFile(name)
+		if err == nil {
+			err = os.MkdirAll(dir, 0o777)
+		}
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), text, 0o666)
+		}
+		if err != nil {
+			return "", fmt.Errorf("write the demo's bench: %w", err)
+		}
+	}
+	return filepath.Join(dir, benchFile), nil
+}

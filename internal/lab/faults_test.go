@@ -1,0 +1,102 @@
+package lab_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// symptom is how a run has to report a fault, on the simulated host and the real kernel alike.
+type symptom struct {
+	failures []string
+	phrases  []string
+}
+
+func fails(names ...string) symptom { return symptom{failures: names} }
+
+func (s symptom) saying(phrases ...string) symptom {
+	s.phrases = phrases
+	return s
+}
+
+func (s symptom) check(t *testing.T, o outcome) {
+	t.Helper()
+	o.expect(t, 1, s.failures...)
+	o.expectText(t, s.phrases...)
+}
+
+var symptoms = map[device.Fault]symptom{
+	device.Stall:          fails("bulk-in", "no-stall").saying("0x81, transfer 25: STALL", "recovered"),
+	device.Babble:         fails("bulk-in", "no-babble").saying("0x81, transfer 26: babble", "500"),
+	device.SlowControl:    fails("control-latency-strict").saying("0x5d"),
+	device.ControlTimeout: fails("control-in", "no-timeout").saying("transfer 25: timeout"),
+	device.IsoLoss:        fails("isochronous-loss").saying("0x84"),
+	device.IsoBurst:       fails("isochronous-loss").saying("0x84"),
+	device.CorruptData:    fails("bulk-in").saying("transfer 25: data mismatch at offset 1000"),
+	device.Unplug:         fails("bulk-in", "stays-connected").saying("left the bus"),
+	device.StuckHalt:      fails("bulk-loopback", "no-stall").saying("0x82", "stalled again"),
+	device.EnumStall:      fails("enumerates").saying("STALL"),
+	device.EnumTimeout:    fails("enumerates").saying("timeout"),
+	device.EP0Babble:      fails("enumerates").saying("babble"),
+	device.ShortConfig:    fails("descriptors-whole").saying("wTotalLength"),
+	device.MissingZLP:     fails("control-in", "no-timeout").saying("zero-length"),
+	device.ResumeDead:     fails("suspend-resume", "resumes").saying("after the resume", "0x83"),
+	device.LostFrame:      fails("no-lost-reports").saying("skipped"),
+	device.SlowReply:      fails("commands-answered").saying("0x07"),
+}
+
+const daqBench = "../../examples/daq/bench.yaml"
+
+var daqSymptoms = map[device.Fault]symptom{
+	device.LostFrame: fails("no-lost-frames").saying("0x85"),
+	device.SlowReply: fails("commands-answered").saying("0x07"),
+}
+
+func checkHealthy(t *testing.T, o outcome, simulated bool) {
+	t.Helper()
+	o.expect(t, 0)
+	specs := slices.DeleteFunc(slices.Clone(o.Results), func(r verdict.Result) bool { return r.Kind != verdict.Spec || r.Outcome != verdict.Pass })
+	if len(specs) != 14 || len(o.with(verdict.Warning)) > 0 || o.Simulated != simulated {
+		t.Errorf("%d specs passed, simulated is %t\n%s", len(specs), o.Simulated, o.output)
+	}
+	for _, rule := range []string{"enumerates", "resumes", "isochronous-loss", "no-lost-reports", "commands-answered"} {
+		if r := o.result(rule); r.Outcome != verdict.Pass || r.Examined == 0 {
+			t.Errorf("%s is %q, having examined %d", rule, r.Outcome, r.Examined)
+		}
+	}
+	path, _ := o.capture(t)
+	if o.Captures[0].Dropped != 0 {
+		t.Errorf("%d events were dropped", o.Captures[0].Dropped)
+	}
+	t.Run("in Wireshark", func(t *testing.T) {
+		_, err := exec.LookPath("tshark")
+		require(t, err)
+		output, err := exec.Command("tshark", "-r", path, "-T", "fields", "-e", "usb.transfer_type", "-e", "_ws.malformed").Output()
+		kinds := slices.Compact(slices.Sorted(strings.FieldsSeq(string(output))))
+		if err != nil || !slices.Equal(kinds, []string{"0x00", "0x01", "0x02", "0x03"}) {
+			t.Errorf("want the four transfer types and nothing malformed, got %q (%v)", kinds, err)
+		}
+	})
+}
+
+func checkHealthyDAQ(t *testing.T, o outcome) {
+	t.Helper()
+	o.expect(t, 0)
+	for _, rule := range []string{"no-lost-frames", "commands-answered"} {
+		if r := o.result(rule); r.Outcome != verdict.Pass || r.Examined < 100 {
+			t.Errorf("%s is %q, having examined %d", rule, r.Outcome, r.Examined)
+		}
+	}
+}
+
+func TestEveryFaultHasASymptom(t *testing.T) {
+	for _, d := range device.Faults() {
+		if len(symptoms[d.Fault].failures) == 0 {
+			t.Errorf("no test covers %s", d.Fault)
+		}
+	}
+}

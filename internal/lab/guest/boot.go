@@ -1,0 +1,121 @@
+// Package guest runs usbproof under Debian's kernel in QEMU, where the virtual
+// device meets the real USB stack, libusb and usbmon. It needs no root, no KVM
+// and, once the kernel has been fetched, no network.
+package guest
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Results is the folder in the guest whose contents come back to the host.
+const Results = "/results"
+
+// stopGrace is how long a guest that was told to stop has for its reports.
+const stopGrace = time.Minute
+
+// Job is what to do in one boot.
+type Job struct {
+	// Program is the usbproof binary, and Script the shell script that uses it.
+	Program, Script string
+	// Files are copied into the guest under their absolute paths.
+	Files []string
+	// Parallel gives the guest two processors and the host's clock. Otherwise it
+	// has one, and its clock counts instructions, whatever the load on the host.
+	Parallel bool
+	// Console gets the script's output as it comes.
+	Console io.Writer
+	Timeout time.Duration
+}
+
+// Boot runs a job, and returns its exit status and the folder with its results,
+// which lies in scratch. When the context ends, the script gets SIGTERM.
+func Boot(ctx context.Context, job Job, scratch string) (status int, results string, err error) {
+	kernelDir, err := Prepare(ctx, job.Console)
+	if err != nil {
+		return 0, "", err
+	}
+	if err := buildInitramfs(ctx, scratch, kernelDir, job); err != nil {
+		return 0, "", fmt.Errorf("pack the guest's files: %w", err)
+	}
+	share := filepath.Join(scratch, "share")
+	if err := os.Mkdir(share, 0o777); err != nil {
+		return 0, "", err
+	}
+	fmt.Fprintln(job.Console, "Booting Linux in QEMU.")
+	if err := emulate(ctx, job, scratch, kernelDir); err != nil {
+		return 0, "", err
+	}
+	// QEMU exits with 0 whatever happened inside.
+	text, err := os.ReadFile(filepath.Join(share, "status"))
+	if err == nil {
+		status, err = strconv.Atoi(strings.TrimSpace(string(text)))
+	}
+	if err != nil {
+		return 0, "", errors.New("the guest stopped without handing back its results")
+	}
+	return status, filepath.Join(share, Results), nil
+}
+
+func qemuArguments(job Job, kernelDir string) []string {
+	// Each instruction takes 2 ns of the guest's time, and idle time is skipped.
+	processors := []string{"-smp", "1", "-icount", "shift=1,sleep=off", "-rtc", "clock=vm"}
+	if job.Parallel {
+		processors = []string{"-smp", "2"}
+	}
+	return append(processors,
+		"-accel", "tcg", "-m", "768", "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
+		"-kernel", filepath.Join(kernelDir, "vmlinuz"), "-initrd", "initramfs",
+		// The self-tests and the hardening that are switched off only cost time in a guest with no network.
+		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off init_on_alloc=0",
+		"-virtfs", "local,path=share,mount_tag=host,security_model=none")
+}
+
+func emulate(ctx context.Context, job Job, scratch, kernelDir string) error {
+	deadline, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), job.Timeout, fmt.Errorf("the guest did not finish in %s", job.Timeout))
+	defer cancel()
+	life, kill := context.WithCancelCause(deadline)
+	defer kill(nil)
+
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(life, qemu, qemuArguments(job, kernelDir)...)
+	// With a pipe in between, QEMU leaves the modes of the user's terminal alone.
+	cmd.Dir, cmd.Stdout, cmd.Stderr = scratch, io.MultiWriter(job.Console), &complaints
+	isolate(cmd)
+	keyboard, err := cmd.StdinPipe()
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, func() {
+		askToStop(life, keyboard)
+		kill(errors.New("the guest did not stop when it was told to"))
+	})()
+	if err := cmd.Run(); life.Err() != nil {
+		return context.Cause(life)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w\n%s", qemu, err, &complaints)
+	}
+	return nil
+}
+
+// askToStop keeps asking until the grace is over, since a guest that is still booting hears nothing.
+func askToStop(life context.Context, keyboard io.Writer) {
+	grace, cancel := context.WithTimeout(life, stopGrace)
+	defer cancel()
+	for grace.Err() == nil {
+		fmt.Fprintln(keyboard)
+		select {
+		case <-grace.Done():
+		case <-time.After(time.Second / 4):
+		}
+	}
+}

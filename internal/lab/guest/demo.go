@@ -1,0 +1,162 @@
+package guest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// demoTimeout ends a guest that hangs. It is many times what the demo takes on a busy machine.
+const demoTimeout = 15 * time.Minute
+
+// exitStatus is what usbproof exits with for each verdict.
+var exitStatus = map[verdict.Outcome]int{verdict.Pass: 0, verdict.Fail: 1, verdict.Inconclusive: 3}
+
+// Demo is harness.Run inside the guest, against the virtual device with a fault.
+// The first word of options.Worker is the program to run there, and options.Host
+// is not used. Whatever goes wrong with the guest makes the run inconclusive.
+func Demo(ctx context.Context, options harness.Options, fault device.Fault) (*verdict.Report, error) {
+	planned, err := plan(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	folder, err := runfolder.Create(options.Out, planned.Start)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	for _, d := range planned.Devices {
+		if err := folder.Append(runfolder.Entry{Device: d.Name, Plan: &d.Plan}); err != nil {
+			return nil, err
+		}
+	}
+	trouble := runInGuest(ctx, options, fault, inputFiles(planned))
+	if trouble == nil && ctx.Err() != nil {
+		trouble = errors.New("the guest was told to stop")
+	}
+	if trouble != nil {
+		message, detail, _ := strings.Cut(trouble.Error(), "\n")
+		if err := folder.Append(runfolder.Entry{Problem: &runfolder.Problem{Message: message, Detail: detail}}); err != nil {
+			return nil, err
+		}
+		if err := folder.Append(runfolder.Entry{End: true}); err != nil {
+			return nil, err
+		}
+	}
+	return gate.Publish(options.Out)
+}
+
+// plan has the harness load every input and touch no device, as it does in a run
+// that is interrupted at once. A mistake in a file so shows before anything boots.
+func plan(ctx context.Context, options harness.Options) (*runfolder.Run, error) {
+	interrupted, cancel := context.WithCancel(ctx)
+	cancel()
+	options.Host, options.Progress = harness.System(), nil
+	if _, err := harness.Run(interrupted, options); err != nil {
+		return nil, err
+	}
+	return runfolder.Read(options.Out)
+}
+
+func inputFiles(planned *runfolder.Run) []string {
+	files := []string{planned.BenchFile}
+	for _, d := range planned.Devices {
+		for _, source := range d.Rules.Files {
+			if !strings.HasPrefix(source.Name, "builtin:") {
+				files = append(files, source.Name)
+			}
+		}
+	}
+	return files
+}
+
+// runInGuest replaces the contents of the run folder with the guest's.
+func runInGuest(ctx context.Context, options harness.Options, fault device.Fault, files []string) error {
+	script, err := demoScript(options, fault)
+	if err != nil {
+		return err
+	}
+	scratch, err := os.MkdirTemp("", "usbproof-guest-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	job := Job{Program: options.Worker[0], Script: script, Files: files, Console: options.Progress, Timeout: demoTimeout}
+	status, results, err := Boot(ctx, job, scratch)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("the run was interrupted: %w", err)
+	} else if err != nil {
+		return fmt.Errorf("the lab could not run: %w", err)
+	}
+	report, err := gate.Publish(results)
+	if err != nil {
+		return fmt.Errorf("usbproof exited with %d in the guest, and left no run that can be judged\n%w", status, err)
+	}
+	if err := bringBack(results, options.Out); err != nil {
+		return fmt.Errorf("copy the guest's results: %w", err)
+	}
+	if status != exitStatus[report.Verdict] {
+		return fmt.Errorf("usbproof exited with %d in the guest, but its run is judged %q here", status, report.Verdict)
+	}
+	return nil
+}
+
+func demoScript(options harness.Options, fault device.Fault) (string, error) {
+	dir, err := os.Getwd()
+	if err != nil {
+		return "", err
+	}
+	arguments := []string{"--out", Results, "--focus", options.Focus}
+	for _, file := range options.Rules {
+		arguments = append(arguments, "--rules", filepath.Clean(file))
+	}
+	for _, suite := range options.Suites {
+		arguments = append(arguments, "--suite", suite)
+	}
+	arguments = append(arguments, "--", filepath.Clean(options.Bench))
+	return fmt.Sprintf("mkdir -p %[1]s && cd %[1]s\n"+
+		"usbproof lab plug --fault %[2]s --after %[3]s >/dev/console 2>&1 &\n"+
+		"exec usbproof run %[4]s >/dev/null\n",
+		quote(dir), quote(string(fault)), Results, quote(arguments...)), nil
+}
+
+// quote makes each word one argument to the shell.
+func quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// bringBack copies all but the reports, which are written anew from the rest, and the lock.
+func bringBack(results, out string) error {
+	entries, err := os.ReadDir(results)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		if name == runfolder.JUnitFile || name == runfolder.ResultFile || strings.HasPrefix(name, ".") {
+			continue
+		}
+		content, err := os.ReadFile(filepath.Join(results, name))
+		if err == nil {
+			err = os.WriteFile(filepath.Join(out, name), content, 0o666)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

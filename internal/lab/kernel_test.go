@@ -1,0 +1,218 @@
+package lab_test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/lab/guest"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// require skips a test for which this machine lacks something, except in CI.
+func require(t *testing.T, lack error) {
+	t.Helper()
+	if lack != nil && os.Getenv("CI") != "" {
+		t.Fatal(lack)
+	} else if lack != nil {
+		t.Skip(lack)
+	}
+}
+
+func requireLab(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("-short leaves out QEMU")
+	}
+	t.Parallel()
+	_, err := guest.Prepare(t.Context(), io.Discard)
+	require(t, err)
+}
+
+// results is the folder that a guest has handed back.
+type results string
+
+// boot runs a script that can use testdata/scenarios.sh, and returns what it left in /results.
+func boot(t *testing.T, parallel bool, script string) results {
+	t.Helper()
+	requireLab(t)
+	dir, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var files []string
+	for _, pattern := range []string{"*.yaml", "testdata/*", "../../examples/daq/*.yaml"} {
+		matches, _ := filepath.Glob(pattern)
+		files = append(files, matches...)
+	}
+	var console bytes.Buffer
+	status, folder, err := guest.Boot(t.Context(), guest.Job{
+		Program: program, Script: fmt.Sprintf("cd '%s'\n. testdata/scenarios.sh\n%s", dir, script), Files: files,
+		Parallel: parallel, Console: &console, Timeout: 12 * time.Minute,
+	}, t.TempDir())
+	if err != nil || status != 0 {
+		t.Fatalf("the guest ended with %d (%v)\n%s", status, err, &console)
+	}
+	return results(folder)
+}
+
+// check hands the run of that name to a subtest.
+func (r results) check(t *testing.T, name string, test func(*testing.T, outcome)) {
+	t.Run(name, func(t *testing.T) {
+		dir := filepath.Join(string(r), name)
+		output, _ := os.ReadFile(dir + ".output")
+		text, _ := os.ReadFile(dir + ".status")
+		status, err := strconv.Atoi(strings.TrimSpace(string(text)))
+		if err != nil {
+			t.Fatalf("the run has no exit status\n%s", output)
+		}
+		test(t, readOutcome(t, dir, status, string(output)))
+	})
+}
+
+func TestKernelFaults(t *testing.T) {
+	t.Parallel()
+	const perBoot = 9
+	for faults := range slices.Chunk(slices.Sorted(maps.Keys(symptoms)), perBoot) {
+		t.Run("from "+string(faults[0]), func(t *testing.T) {
+			var script strings.Builder
+			for _, fault := range faults {
+				fmt.Fprintf(&script, "scenario %s %[1]s demo.bench.yaml\n", fault)
+			}
+			runs := boot(t, false, script.String())
+			for _, fault := range faults {
+				runs.check(t, string(fault), symptoms[fault].check)
+			}
+		})
+	}
+}
+
+func TestKernelScenarios(t *testing.T) {
+	script := "scenario daq '' " + daqBench + "\n"
+	for fault := range daqSymptoms {
+		script += fmt.Sprintf("scenario daq-%s %[1]s %s\n", fault, daqBench)
+	}
+	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nsourcesink\n")
+
+	runs.check(t, "daq", checkHealthyDAQ)
+	for fault, want := range daqSymptoms {
+		runs.check(t, "daq-"+string(fault), want.check)
+	}
+	runs.check(t, "neighbour", func(t *testing.T, o outcome) { expectOnly(t, o, "NEIGHBOUR", "DEMO0001") })
+	runs.check(t, "beside-neighbour", func(t *testing.T, o outcome) { expectOnly(t, o, "DEMO0001", "NEIGHBOUR") })
+	runs.check(t, "starved-reader", func(t *testing.T, o outcome) {
+		o.expect(t, 3)
+		if o.capture(t); o.Captures[0].Dropped == 0 || o.result("bulk-in").Outcome != verdict.Pass {
+			t.Errorf("want dropped events under a spec that passed\n%s", o.output)
+		}
+	})
+	runs.check(t, "clock-step", func(t *testing.T, o outcome) {
+		if _, content := o.capture(t); len(o.with(verdict.Fail)) > 0 || !bytes.Contains(content, []byte(`"mark":"clock-step","step_ns":`)) {
+			t.Errorf("want a clock step in the capture, and no blame for it\n%s", o.output)
+		}
+	})
+	runs.check(t, "sourcesink", func(t *testing.T, o outcome) {
+		o.expect(t, 0)
+		for _, spec := range []string{"control-in", "control-loopback", "bulk-in", "bulk-out"} {
+			if o.result(spec).Outcome != verdict.Pass {
+				t.Errorf("%s did not pass\n%s", spec, o.output)
+			}
+		}
+		if o.Devices[0].ID != "0525:a4a0" {
+			t.Errorf("the run was on %+v", o.Devices[0])
+		}
+	})
+}
+
+// expectOnly requires a pass whose capture has one device's enumeration, and no event of the other device.
+func expectOnly(t *testing.T, o outcome, serial, otherSerial string) {
+	t.Helper()
+	o.expect(t, 0)
+	path, content := o.capture(t)
+	if !bytes.Contains(content, usb.StringDescriptor(serial)) || bytes.Contains(content, usb.StringDescriptor(otherSerial)) {
+		t.Errorf("the capture lacks the serial number %s, or holds %s", serial, otherSerial)
+	}
+	_, err := exec.LookPath("tshark")
+	require(t, err)
+	output, err := exec.Command("tshark", "-r", path, "-Y", "usb.device_address > 1 && !(usb.device_address == 0)", "-T", "fields", "-e", "usb.device_address").Output()
+	if addresses := slices.Compact(strings.Fields(string(output))); err != nil || len(addresses) != 1 {
+		t.Errorf("the capture has events of the addresses %v (%v)", addresses, err)
+	}
+}
+
+// Closing a stream while its reads wait can crash libusb, but only with two processors.
+func TestKernelClosesWaitingStreams(t *testing.T) {
+	const rounds = 4
+	var script strings.Builder
+	script.WriteString("plug\n")
+	for round := range rounds {
+		fmt.Fprintf(&script, "GOGC=5 run silent-%d testdata/silent.bench.yaml\n", round)
+	}
+	runs := boot(t, true, script.String()+"unplug\n")
+	for round := range rounds {
+		runs.check(t, fmt.Sprint("silent-", round), func(t *testing.T, o outcome) {
+			for _, spec := range []string{"bulk-in", "interrupt-in"} {
+				if r := o.result(spec); r.Outcome != verdict.Fail || !strings.Contains(r.Message, "timeout") {
+					t.Errorf("%s did not time out\n%s", spec, o.output)
+				}
+			}
+			crashed := slices.ContainsFunc(o.Results, func(r verdict.Result) bool { return r.Kind == verdict.Rig && r.Outcome != verdict.Pass })
+			if crashed || o.result("isochronous-out").Outcome != verdict.Pass {
+				t.Errorf("the worker did not get to its end\n%s", o.output)
+			}
+		})
+	}
+}
+
+func TestKernelDemo(t *testing.T) {
+	requireLab(t)
+	// The includes of a rule file have to reach the guest too.
+	o := demo(t, "--kernel", "--rules", "testdata/including.rules.yaml")
+	checkHealthy(t, o, false)
+	if log, err := os.ReadFile(filepath.Join(o.dir, "dmesg.txt")); !bytes.Contains(log, []byte("usb 1-1: new high-speed USB device")) {
+		t.Errorf("the kernel's log does not show the device (%v)", err)
+	}
+}
+
+func TestKernelDemoIsInterrupted(t *testing.T) {
+	requireLab(t)
+	dir := t.TempDir()
+	cmd := exec.Command(program, "demo", "--kernel", "--out", dir, "--bench", "testdata/endless.bench.yaml")
+	progress, err := cmd.StderrPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	var output strings.Builder
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if fmt.Fprintln(&output, lines.Text()); strings.Contains(lines.Text(), "on port 1-1") {
+			if err := cmd.Process.Signal(syscall.SIGTERM); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	_ = cmd.Wait() // The exit status is checked below.
+	o := readOutcome(t, dir, cmd.ProcessState.ExitCode(), output.String())
+	o.expect(t, 3)
+	if _, content := o.capture(t); !bytes.Contains(content, []byte(`"mark":"close"`)) {
+		t.Errorf("the guest did not get to close its capture\n%s", o.output)
+	}
+	if _, err := os.Stat(filepath.Join(dir, runfolder.JUnitFile)); err != nil {
+		t.Error(err)
+	}
+}

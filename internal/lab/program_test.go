@@ -1,0 +1,139 @@
+package lab_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// program is the real binary, which these tests use as a user would.
+var program string
+
+func TestMain(m *testing.M) {
+	dir, err := os.MkdirTemp("", "usbproof-lab-test-")
+	if err == nil {
+		defer os.RemoveAll(dir)
+		program = filepath.Join(dir, "usbproof.exe")
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../cmd/usbproof")
+		build.Stderr = os.Stderr
+		err = build.Run()
+	}
+	if err != nil {
+		panic(fmt.Errorf("build usbproof: %w", err))
+	}
+	m.Run()
+}
+
+// outcome is what one command came to.
+type outcome struct {
+	status int
+	output string
+	dir    string
+	verdict.Report
+}
+
+func usbproof(t *testing.T, arguments ...string) (status int, stdout, stderr string) {
+	t.Helper()
+	var out, complaints bytes.Buffer
+	cmd := exec.Command(program, arguments...)
+	cmd.Stdout, cmd.Stderr = &out, &complaints
+	var exit *exec.ExitError
+	if err := cmd.Run(); err != nil && !errors.As(err, &exit) {
+		t.Fatal(err)
+	}
+	return cmd.ProcessState.ExitCode(), out.String(), complaints.String()
+}
+
+func demo(t *testing.T, arguments ...string) outcome {
+	t.Helper()
+	dir := t.TempDir()
+	status, stdout, stderr := usbproof(t, append([]string{"demo", "--out", dir}, arguments...)...)
+	return readOutcome(t, dir, status, stderr+stdout)
+}
+
+func readOutcome(t *testing.T, dir string, status int, output string) outcome {
+	t.Helper()
+	o := outcome{status: status, output: output, dir: dir}
+	text, err := os.ReadFile(filepath.Join(dir, runfolder.ResultFile))
+	if err == nil {
+		err = json.Unmarshal(text, &o.Report)
+	}
+	if err != nil {
+		t.Fatalf("%v; usbproof exited with %d after printing\n%s", err, status, output)
+	}
+	return o
+}
+
+// with lists the results that have an outcome, by name.
+func (o outcome) with(want verdict.Outcome) []string {
+	var names []string
+	for _, r := range o.Results {
+		if r.Outcome == want {
+			names = append(names, r.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (o outcome) result(name string) verdict.Result {
+	for _, r := range o.Results {
+		if r.Name == name {
+			return r
+		}
+	}
+	return verdict.Result{}
+}
+
+func (o outcome) capture(t *testing.T) (path string, content []byte) {
+	t.Helper()
+	if len(o.Captures) != 1 {
+		t.Fatalf("the run has %d captures\n%s", len(o.Captures), o.output)
+	}
+	path = filepath.Join(o.dir, filepath.Base(o.Captures[0].File))
+	content, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path, content
+}
+
+// expect requires an exit status and exactly these failures, and that checking the folder again agrees.
+func (o outcome) expect(t *testing.T, status int, failures ...string) {
+	t.Helper()
+	failures = slices.Sorted(slices.Values(failures))
+	if got := o.with(verdict.Fail); o.status != status || !slices.Equal(got, failures) {
+		t.Fatalf("exit status %d with the failures %q, want %d with %q\n%s", o.status, got, status, failures, o.output)
+	}
+	again, stdout, stderr := usbproof(t, "check", "--json", o.dir)
+	var checked verdict.Report
+	if err := json.Unmarshal([]byte(stdout), &checked); err != nil {
+		t.Fatalf("check: %v\n%s", err, stderr)
+	}
+	same := func(a, b verdict.Result) bool {
+		return a.Name == b.Name && a.Outcome == b.Outcome && a.Message == b.Message
+	}
+	if again != status || !slices.EqualFunc(checked.Results, o.Results, same) {
+		t.Errorf("check exits with %d, and the run with %d, or their results differ\n%s\n%s", again, status, stdout, o.output)
+	}
+}
+
+func (o outcome) expectText(t *testing.T, phrases ...string) {
+	t.Helper()
+	text := strings.Join(strings.Fields(o.output), " ")
+	for _, phrase := range phrases {
+		if !strings.Contains(text, phrase) {
+			t.Errorf("the output lacks %q\n%s", phrase, o.output)
+		}
+	}
+}

@@ -1,0 +1,8 @@
+version: 1
+devices:
+  - name: neighbour
+    id: 1209:0001
+    port: 1-2
+    suites: [control, bulk]
+    workloads:
+      bulk: {in: 0x81, pattern: mod63, size: 4KiB, count: 128}

@@ -1,0 +1,99 @@
+# What the tests do inside the guest. Each run leaves NAME/, NAME.output and NAME.status in /results.
+
+# run NAME ARGUMENT... is usbproof run.
+run() {
+	start "$@"
+	finish "$1" $!
+}
+
+start() {
+	local name=$1
+	shift
+	usbproof run --out "/results/$name" "$@" >"/results/$name.output" 2>&1 &
+}
+
+# finish NAME PID waits for a run that was started.
+finish() {
+	wait "$2"
+	echo $? >"/results/$1.status"
+}
+
+plug() {
+	usbproof lab plug "$@" &
+	devices="$devices $!"
+}
+
+# unplug removes every device, and gives the hub time to notice.
+unplug() {
+	kill $devices 2>/dev/null
+	wait
+	devices=
+	sleep 5
+}
+
+# scenario NAME FAULT BENCH plugs a device in once its port is being recorded.
+scenario() {
+	plug --fault "$2" --after "/results/$1"
+	run "$1" "$3"
+	unplug
+}
+
+# await_traffic NAME returns once a run's capture has grown well past an enumeration.
+await_traffic() {
+	until [ "$(cat /results/"$1"/*.pcapng 2>/dev/null | wc -c)" -gt 12000 ] || [ -e "/results/$1/result.json" ]; do sleep 0.01; done
+}
+
+# Two devices on one bus enumerate and are tested at the same time.
+neighbours() {
+	start neighbour testdata/neighbour.bench.yaml
+	local first=$!
+	start beside-neighbour ../../examples/daq/bench.yaml
+	local second=$!
+	sleep 1
+	plug --after /results/beside-neighbour
+	plug --after /results/neighbour --port 2 --serial NEIGHBOUR
+	finish neighbour $first
+	finish beside-neighbour $second
+	unplug
+}
+
+# The supervisor is stopped while more data passes than usbmon's ring holds.
+starved_reader() {
+	plug --after /results/starved-reader
+	start starved-reader testdata/flood.bench.yaml
+	local supervisor=$!
+	await_traffic starved-reader
+	kill -STOP $supervisor
+	sleep 3
+	kill -CONT $supervisor
+	finish starved-reader $supervisor
+	unplug
+}
+
+# The clock is set a minute ahead in the middle of the control requests.
+clock_step() {
+	plug --after /results/clock-step
+	start clock-step demo.bench.yaml --suite control --rules builtin:standard
+	local supervisor=$!
+	await_traffic clock-step
+	date -s "@$(($(date +%s) + 60))" >/dev/null
+	finish clock-step $supervisor
+	unplug
+}
+
+# The kernel's own SourceSink gadget is tested while the virtual device is attached too.
+sourcesink() {
+	for module in $(cat /modules/gadget.order); do insmod "/modules/$module.ko"; done
+	mount -t configfs config /sys/kernel/config
+	local gadget=/sys/kernel/config/usb_gadget/zero
+	mkdir $gadget $gadget/configs/c.1 $gadget/functions/SourceSink.0
+	echo 0x0525 >$gadget/idVendor
+	echo 0xa4a0 >$gadget/idProduct
+	echo 1 >$gadget/functions/SourceSink.0/pattern
+	ln -s $gadget/functions/SourceSink.0 $gadget/configs/c.1/
+	echo dummy_udc.0 >$gadget/UDC
+	plug
+	sleep 2
+	run sourcesink testdata/sourcesink.bench.yaml
+	unplug
+}
