@@ -280,7 +280,7 @@ type Gap struct {
 // A Transfer is valid only during the call.
 type Observer interface {
 	// Submitted tells that a transfer is now waiting. Only its device, phase,
-	// setting, endpoint, direction, type and start may be read. Ended follows.
+	// setting, endpoint, direction, type, setup and start may be read. Ended follows.
 	Submitted(*Transfer)
 	Ended(*Transfer)
 	BusEvent(*BusEvent)

@@ -244,3 +244,14 @@ func Subject[T any](what string, t Type[T]) Type[T] {
 	}
 	return t
 }
+
+// Partial keeps a mapping that had mistakes, with what could be read of it, and tells it whether it is sound.
+func Partial[T any](t Type[T], tell func(value *T, sound bool)) Type[T] {
+	read := t.read
+	t.read = func(n Node) (T, bool) {
+		value, sound := read(n)
+		tell(&value, sound)
+		return value, true
+	}
+	return t
+}

@@ -1,0 +1,75 @@
+package rules
+
+import "strings"
+
+// answer is no, yes, or a set of reasons why the trace cannot tell.
+type answer uint32
+
+const (
+	no  answer = 0
+	yes answer = 1 << iota
+	// undecided is for a field that a partial subject leaves open.
+	undecided
+	// beforeTrace is forgiven: the submission is missing only because the capture began later.
+	beforeTrace
+	// unsettledStall makes a warning, where the other doubts make a rule inconclusive.
+	unsettledStall
+	lostEvents
+	cutTail
+	noSubmission
+	noPayload
+	noPacketList
+	noDescriptors
+	unknownStatus
+	clockStep
+	noReadWaiting
+	pastTheEnd
+	tooManyTriggers
+	shortOfWindow
+)
+
+func answerOf(b bool) answer {
+	if b {
+		return yes
+	}
+	return no
+}
+
+func (a answer) isDoubt() bool { return a > yes }
+
+func (a answer) not() answer {
+	if a.isDoubt() {
+		return a
+	}
+	return a ^ yes
+}
+
+// explanations says what was missing, and how to capture it.
+var explanations = []struct {
+	doubt           answer
+	missing, remedy string
+}{
+	{lostEvents, "events are missing from the trace", "Capture again on a quieter bus or with a larger usbmon ring, as `usbproof run` does, and do not filter out single frames."},
+	{cutTail, "the trace stops before the recording did", "Let the recording end by itself, and copy the whole file."},
+	{noSubmission, "the trace lacks the submissions of some transfers", "Capture submissions as well as completions."},
+	{noPayload, "the payload bytes that it needs were not captured", "Capture with a larger snap length. `usbproof run` keeps what the bench's own rules need, and `capture: {payload: all}` keeps everything."},
+	{noPacketList, "not every isochronous packet is listed in the trace", "Capture with `usbproof run`, tcpdump or Wireshark: usbmon text lists five packets of a transfer, and the binary format 128."},
+	{noDescriptors, "the trace lacks the device's descriptors", "Start the capture before plugging the device in, or use `usbproof run`."},
+	{unknownStatus, "a transfer ended with a status code that usbproof does not know", "Look the code up in the host's documentation. If it is harmless, list it under `except` with `code:`."},
+	{clockStep, "the host's clock was stepped during the capture", "Stop whatever sets the clock, or let it slew, and capture again."},
+	{noReadWaiting, "the host had no read waiting for the answer", "Keep a read pending on the endpoint for the whole time allowed."},
+	{pastTheEnd, "the trace ends before the time allowed has run out", "Let the capture run on for that long."},
+	{tooManyTriggers, "too many triggers were waiting for an answer at once", "Shorten `within`, or narrow `after`."},
+	{shortOfWindow, "the traffic lasted less than one window", "Run it for longer, or shorten `window`."},
+	{unsettledStall, "the trace cannot settle whether a STALL is legal", "Start the capture before plugging the device in, so that it has the descriptors and the speed."},
+}
+
+func (a answer) explain() (missing, remedy string) {
+	var whats, remedies []string
+	for _, e := range explanations {
+		if a&e.doubt != 0 {
+			whats, remedies = append(whats, e.missing), append(remedies, e.remedy)
+		}
+	}
+	return strings.Join(whats, "; "), strings.Join(remedies, "\n")
+}

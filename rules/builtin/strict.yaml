@@ -1,0 +1,42 @@
+# For release candidates: builtin:standard, with its warnings as failures and
+# with no allowance for what hosts merely tolerate.
+version: 1
+include: [builtin:standard]
+
+rules:
+  - name: enumerates
+    why: A device must enumerate at the first try, since other hosts retry less.
+    never:
+      any:
+        - {event: enumeration-failed}
+        - {event: enumerated, retries: {min: 1}}
+    optional: true
+
+  - name: descriptors-whole
+    why: Linux makes do with a descriptor that is cut short, and other hosts may not.
+    never: {truncated: true}
+    optional: true
+
+  - name: required-requests
+    why: The specification requires these requests, although hosts tolerate their refusal.
+    never: {status: stall, request: [GET_INTERFACE, SET_SEL, SET_ISOCH_DELAY]}
+    optional: true
+
+  - name: isochronous-loss
+    why: On a good cable and an idle host, no packet is lost.
+    measure: {type: isochronous}
+    per: endpoint
+    limits:
+      packet_loss: {max: 0%}
+    optional: true
+
+  - name: slow-control
+    why: A request that takes over 50 ms holds up every other request to the device.
+    never: {type: control, latency: {over: 50ms}, part_of: none}
+    except: [{status: timeout}, {late: true}] # those fail already
+    optional: true
+
+  - name: out-unanswered
+    why: A device that takes no data for 5 s has probably stopped reading the endpoint.
+    never: {type: [bulk, interrupt], direction: out, latency: {min: 5s}}
+    optional: true

@@ -1,0 +1,73 @@
+package rules
+
+import (
+	"math/bits"
+
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+)
+
+// counter is a number in the payload that goes up by one from each record to the next.
+type counter struct {
+	field
+	// stride is the size of a record, or zero if each transfer or packet is one.
+	stride int
+}
+
+var counterSyntax = y.Convert(y.ObjectFrom(counter{field: field{size: 1}}, append(fieldKeys(func(c *counter) *field { return &c.field }),
+	y.Key("stride", "The size of a record, if a transfer holds several.", y.Integer(1, maxOffset), func(c *counter, v int) { c.stride = v }),
+)...), func(n y.Node, c counter) counter {
+	c.settle(n)
+	if values := c.values(); values&(values+1) != 0 {
+		n.Field("mask").Errorf("a counter's bits must lie side by side")
+	}
+	if c.stride != 0 && c.offset+c.size > c.stride {
+		n.Field("stride").Errorf("the counter ends at byte %d, past the end of a record", c.offset+c.size)
+	}
+	return c
+})
+
+// values is the counter's greatest value, after which it wraps to zero.
+func (c *counter) values() uint64 { return c.mask >> bits.TrailingZeros64(c.mask) }
+
+func (c *counter) payloadNeed(of *selector) int {
+	if c.stride != 0 || of.reach.isochronous {
+		return wholePayload
+	}
+	return c.offset + c.size
+}
+
+// count is where one endpoint's counter stands.
+type count struct {
+	value uint64
+	known bool
+}
+
+// jump is a step of a counter by anything but one.
+type jump struct{ from, to uint64 }
+
+// follow reads the counters in one transfer or packet into the tally, and notes each jump.
+func (c *counter) follow(at *count, captured []byte, size int, t *tally, noted func(metric, jump)) {
+	for start := 0; start+c.offset+c.size <= size; start += c.stride {
+		if start+c.offset+c.size > len(captured) {
+			at.known = false
+			t.doubts[skippedMetric] |= noPayload
+			t.doubts[repeatedMetric] |= noPayload
+			return
+		}
+		value := c.read(captured[start:]) >> bits.TrailingZeros64(c.mask)
+		if at.known {
+			t.counterSteps++
+			// A step of more than half the range is more likely one back.
+			if step := (value - at.value) & c.values(); step == 0 || step-1 > c.values()/2 {
+				t.sums[repeatedMetric]++
+				noted(repeatedMetric, jump{at.value, value})
+			} else if step > 1 {
+				t.sums[skippedMetric] += step - 1
+				noted(skippedMetric, jump{at.value, value})
+			}
+		}
+		if *at = (count{value, true}); c.stride == 0 {
+			return
+		}
+	}
+}

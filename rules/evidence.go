@@ -1,0 +1,188 @@
+package rules
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+const (
+	historyLength = 8
+	shownBytes    = 8
+	// maxFindings bounds the kinds of fault that one rule tells apart on one device.
+	maxFindings = 8
+)
+
+// record is a transfer or a bus event, kept after the Tracker has moved on.
+type record struct {
+	transfer trace.Transfer
+	event    *trace.BusEvent
+	head     [shownBytes]byte
+	headSize uint8
+	declared uint16
+}
+
+func (r *record) frame() uint64 {
+	if r.event != nil {
+		return r.event.Frame
+	}
+	return r.transfer.Frame()
+}
+
+func (r *record) time() trace.Time {
+	if r.event != nil {
+		return r.event.Time
+	}
+	return r.transfer.End
+}
+
+// history is the last few records of a device. A copy of it is the evidence for its newest.
+type history struct {
+	records [historyLength]record
+	count   int
+}
+
+func (h *history) next() *record {
+	h.count++
+	return h.newest()
+}
+
+func (h *history) newest() *record { return &h.records[(h.count-1)%historyLength] }
+
+func (h *history) addTransfer(t *trace.Transfer) {
+	r := h.next()
+	r.transfer, r.event, r.headSize, r.declared = *t, nil, uint8(copy(r.head[:], t.Data)), 0
+	r.transfer.Data, r.transfer.Packets = nil, nil
+	if t.Type == usb.Control {
+		r.declared = uint16(t.DeclaredLength())
+	}
+}
+
+func (h *history) addEvent(e *trace.BusEvent) { *h.next() = record{event: e} }
+
+// list returns the records, oldest first.
+func (h *history) list() []*record {
+	var all []*record
+	for i := max(0, h.count-historyLength); i < h.count; i++ {
+		all = append(all, &h.records[i%historyLength])
+	}
+	return all
+}
+
+// fault is the first of some like faults, with what came before it.
+type fault struct {
+	key     faultKey
+	history history
+	// trigger is set for a sequence. If missed, it is the fault, and the history what came instead.
+	trigger   *record
+	missed    bool
+	count     int
+	lastFrame uint64
+}
+
+type faultKey struct {
+	event                trace.BusEventKind
+	endpoint             usb.Endpoint
+	status               trace.Status
+	requestType, request uint8
+	descriptor           usb.DescriptorType
+}
+
+// faults groups the repeats of each fault.
+type faults struct {
+	kinds []*fault
+	total int
+}
+
+// add counts a fault, and returns it if it is the first of its kind.
+func (f *faults) add(culprit *record, h *history) *fault {
+	f.total++
+	t := &culprit.transfer
+	key := faultKey{endpoint: t.Endpoint, status: t.Status, requestType: t.Setup.RequestType, request: t.Setup.Request, descriptor: t.Setup.Descriptor()}
+	if culprit.event != nil {
+		key = faultKey{event: culprit.event.Kind}
+	}
+	for _, known := range f.kinds {
+		if known.key == key {
+			known.count++
+			known.lastFrame = culprit.frame()
+			return nil
+		}
+	}
+	if len(f.kinds) == maxFindings {
+		return nil
+	}
+	f.kinds = append(f.kinds, &fault{key: key, history: *h, count: 1})
+	return f.kinds[len(f.kinds)-1]
+}
+
+func (f *faults) findings(start trace.Time) []verdict.Finding {
+	var all []verdict.Finding
+	for _, kind := range f.kinds {
+		all = append(all, kind.finding(start))
+	}
+	return all
+}
+
+func (f *fault) finding(start trace.Time) verdict.Finding {
+	culprit := f.history.newest()
+	if f.missed {
+		culprit = f.trigger
+	}
+	found := verdict.Finding{Summary: summarise(culprit), Count: f.count, LastFrame: f.lastFrame, Time: culprit.time().Sub(start)}
+	d := diagnose(culprit, f)
+	found.Cause, found.Next = d.cause, d.next
+
+	culprits := []*record{culprit}
+	t, phase := &culprit.transfer, culprit.transfer.Phase
+	if e := culprit.event; e != nil {
+		if t, phase = e.Culprit, e.Phase; t != nil {
+			culprits = append(culprits, &record{transfer: *t})
+		}
+	}
+	for _, also := range []*record{f.trigger, d.accomplice} {
+		if also != nil {
+			culprits = append(culprits, also)
+		}
+	}
+	if phase != nil {
+		found.Phase = phase.Name
+	}
+	if t != nil {
+		found.Endpoint, found.Frames = t.Endpoint.String(), []uint64{t.StartFrame, t.EndFrame}
+		if t.Type == usb.Control && t.Submitted {
+			found.Request = t.Setup.Describe(t.Class())
+		}
+	}
+	found.Frames = slices.Compact(slices.Sorted(slices.Values(append(found.Frames, culprit.frame()))))
+	found.Frames = slices.DeleteFunc(found.Frames, func(frame uint64) bool { return frame == 0 })
+	found.Evidence = evidence(f.history.list(), culprits, start)
+	return found
+}
+
+func evidence(context, culprits []*record, start trace.Time) []verdict.Evidence {
+	same := func(a, b *record) bool { return a.frame() == b.frame() && a.event == b.event }
+	all := context
+	for _, c := range culprits {
+		if !slices.ContainsFunc(all, func(r *record) bool { return same(r, c) }) {
+			all = append(all, c)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *record) int {
+		if a.frame() == b.frame() && (a.event == nil) != (b.event == nil) {
+			return cmp.Compare(answerOf(a.event != nil), answerOf(b.event != nil))
+		}
+		return cmp.Compare(a.frame(), b.frame())
+	})
+	lines := make([]verdict.Evidence, len(all))
+	for i, r := range all {
+		lines[i] = verdict.Evidence{
+			Frame: r.frame(), Time: r.time().Sub(start), Text: describe(r),
+			Culprit: slices.ContainsFunc(culprits, func(c *record) bool { return same(r, c) }),
+		}
+	}
+	return lines
+}

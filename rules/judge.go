@@ -1,0 +1,318 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// conclusion is what a watcher found, before severity, optional and waivers have their say.
+type conclusion struct {
+	examined     int
+	summary      string
+	measurements []verdict.Measurement
+	// faults and warned count every case, of which broken and warnings show each kind.
+	faults, warned            int
+	broken, warnings, doubted []verdict.Finding
+	doubts                    answer
+	// vacant says why the rule had nothing to look at, or is "".
+	vacant string
+}
+
+// ending is what is known of a device's trace once it is over.
+type ending struct {
+	*trace.Summary
+	checker                    *Checker
+	device                     *trace.Device
+	losses                     []loss
+	lostAnywhere, lostUnplaced bool
+	concluded                  map[int]conclusion
+}
+
+func (c *Checker) ending(s *trace.Summary, d *trace.Device) *ending {
+	e := &ending{Summary: s, checker: c, device: d, concluded: map[int]conclusion{}}
+	for _, l := range c.losses {
+		if l.bus == 0 || l.bus == d.Bus {
+			e.losses = append(e.losses, l)
+			e.lostAnywhere, e.lostUnplaced = e.lostAnywhere || l.anywhere, e.lostUnplaced || l.unplaced
+		}
+	}
+	return e
+}
+
+// gaps tells whether the selector could have matched something that the trace lacks.
+func (e *ending) gaps(s *selector) (a answer) {
+	for _, l := range e.losses {
+		if l.unplaced || s.ask(&subject{transfer: &trace.Transfer{Phase: l.phase}, detail: phaseOnly}) != no {
+			a |= lostEvents
+		}
+	}
+	if e.EndsEarly() {
+		a |= cutTail
+	}
+	return a
+}
+
+// conclude finishes a plan's watcher, which can be done only once.
+func (e *ending) conclude(index int) conclusion {
+	c, done := e.concluded[index]
+	if !done {
+		c = e.checker.devices[e.device.Index].watchers[index].finish(e)
+		e.concluded[index] = c
+	}
+	return c
+}
+
+func (e *ending) judge(index int) verdict.Result {
+	p, watched := e.checker.plans[index], e.checker.devices[e.device.Index]
+	c := e.conclude(index)
+	r := p.result()
+	r.Examined, r.Measurements = c.examined, c.measurements
+	lacking, remedy := e.lacks(p.rule, watched)
+	unseen, unseenRemedy := e.unseenEvents(p.rule)
+	vacant := verdict.Inconclusive
+	if p.optional {
+		vacant = verdict.Skipped
+	}
+	switch {
+	case len(c.broken) > 0:
+		r.Outcome, r.Findings, r.Message = verdict.Fail, c.broken, headline(c.broken, c.faults, p.measure == nil)
+		if p.warnOnly {
+			r.Outcome = verdict.Warning
+		}
+	case c.doubts != 0:
+		r.Outcome, r.Findings = verdict.Inconclusive, c.doubted
+		r.Message, r.Detail = c.doubts.explain()
+	case unseen != "":
+		r.Outcome, r.Message, r.Detail = verdict.Inconclusive, unseen, unseenRemedy
+	case len(c.warnings) > 0 && lacking == "":
+		r.Outcome, r.Findings, r.Message = verdict.Warning, c.warnings, headline(c.warnings, c.warned, true)
+	case lacking != "":
+		r.Outcome, r.Message, r.Detail = vacant, lacking, remedy
+		if p.optional && p.selects(trace.Detach) && e.device.EndsShutDown {
+			r.Outcome, r.Message = verdict.Warning, lacking+", and the device's last transfer was shut down, as at an unplug or when a driver unloads"
+		}
+	case c.vacant != "":
+		r.Outcome, r.Message = vacant, c.vacant
+		r.Detail = "Capture traffic that the rule applies to. If it is meant for one device of several, name that with `device:`; if it may have nothing to judge, add `optional: true`."
+	default:
+		r.Outcome, r.Message = verdict.Pass, c.summary
+	}
+	if r.Outcome == verdict.Skipped {
+		r.Detail = ""
+	}
+	return r
+}
+
+func (r *rule) result() verdict.Result {
+	return verdict.Result{Name: r.name, Kind: verdict.Rule, Why: r.why, Source: fmt.Sprintf("%s:%d", r.at.File, r.at.Line)}
+}
+
+func headline(findings []verdict.Finding, total int, countsCases bool) string {
+	switch first := findings[0]; {
+	case total == 1:
+		return first.Summary
+	case countsCases && first.Count == total:
+		return fmt.Sprintf("%s, %d times", first.Summary, total)
+	default:
+		return fmt.Sprintf("%s, and %d more", first.Summary, total-1)
+	}
+}
+
+func (r *rule) selectors() []*selector {
+	if r.sequence != nil {
+		return []*selector{r.subject, r.sequence.then}
+	}
+	return []*selector{r.subject}
+}
+
+func (r *rule) selects(kind trace.BusEventKind) bool {
+	return slices.ContainsFunc(r.selectors(), func(s *selector) bool { return s.reach.events&(1<<kind) != 0 })
+}
+
+// lacks says what the rule names that the trace does not have at all.
+func (e *ending) lacks(r *rule, watched *watchedDevice) (what, remedy string) {
+	const seenWithoutHub = 1 << trace.BandwidthRefused
+	for _, s := range r.selectors() {
+		for _, name := range s.phases {
+			if e.checker.phases[name] {
+				continue
+			}
+			remedy = "Phases are the specs of a run, and this capture has none. Record it with `usbproof run`."
+			if known := slices.Sorted(maps.Keys(e.checker.phases)); len(known) > 0 {
+				remedy = "Run that spec, or correct the name: " + yamldoc.Unknown("phase", name, known)
+			}
+			return fmt.Sprintf("the trace has no phase %q", name), remedy
+		}
+		for _, endpoint := range s.endpoints {
+			if !watched.used(endpoint) {
+				return "the trace has no transfer on endpoint " + endpoint.String(), "Capture while the endpoint is in use, and check its address: an IN endpoint has 0x80 added."
+			}
+		}
+		enumerated := watched.events[trace.Enumerated] > 0 && s.reach.events&^(1<<trace.Enumerated|1<<trace.EnumerationFailed) == 0
+		if s.reach.events&^seenWithoutHub != 0 && !e.device.EventsVisible && !enumerated {
+			return "bus events were not visible", "They are read from the hub's traffic, so capture the whole bus, with payloads, and do not filter by device."
+		}
+	}
+	return "", ""
+}
+
+// unseenEvents says why a bus event that the rule selects may have happened unseen.
+func (e *ending) unseenEvents(r *rule) (what, remedy string) {
+	switch d := e.device; {
+	case d.EnumerationOpen && (r.selects(trace.EnumerationFailed) || r.selects(trace.Enumerated)):
+		return "the trace does not show how the device's last enumeration ended", "Let the capture run until the host has configured the device or given up."
+	case d.MayHaveDetached && r.selects(trace.Detach):
+		return "a port lost its device, and the trace does not show whether it was this one", "Start the capture before plugging the device in."
+	}
+	return "", ""
+}
+
+// Selection says which devices of a trace to judge.
+type Selection struct {
+	// Device narrows the devices. A device that it picks and whose ids the trace
+	// lacks is also taken for the one that a rule file names.
+	Device Target
+	// Name is the device's name on the bench, if the capture is of one port in a run.
+	Name string
+}
+
+// Results judges the trace that the Checker has observed. Call it once.
+func (c *Checker) Results(summary *trace.Summary, selection Selection) ([]verdict.Result, []verdict.Device) {
+	var results []verdict.Result
+	var described []verdict.Device
+	devices := c.pick(summary, selection)
+	found := map[Target]bool{}
+	for i, name := range namesOf(devices, selection.Name) {
+		d := devices[i]
+		chosen := selection != Selection{}
+		applies := func(t Target) bool { return t.Picks(d) || chosen && (t == Target{} || t.hasID && d.Descriptor == nil) }
+		own := c.judgeDevice(c.ending(summary, d), applies, chosen, found)
+		for j := range own {
+			own[j].Device = name
+		}
+		if results = append(results, own...); len(own) > 0 {
+			described = append(described, describeDevice(name, d))
+		}
+	}
+	return append(results, c.absent(summary, selection, found)...), described
+}
+
+func (c *Checker) pick(summary *trace.Summary, selection Selection) []*trace.Device {
+	var devices []*trace.Device
+	for _, d := range summary.Devices {
+		w := c.devices[d.Index]
+		// A port that only slept and woke shows nothing of whatever is on it.
+		idlePort := len(w.kinds) == 0 && w.examined(nil) == w.events[trace.Suspend]+w.events[trace.Resume]
+		namedHub := selection == Selection{} && slices.ContainsFunc(c.set.bindings, func(b binding) bool { return b.device.Picks(d) })
+		if !idlePort && (selection.Device.Picks(d) || namedHub) {
+			devices = append(devices, d)
+		}
+	}
+	return devices
+}
+
+func (c *Checker) judgeDevice(e *ending, applies func(Target) bool, chosen bool, found map[Target]bool) []verdict.Result {
+	var effective []binding
+	seen := map[*rule]bool{}
+	for _, b := range c.set.bindings {
+		if !applies(b.device) {
+			continue
+		}
+		found[b.device], chosen = true, chosen || b.device != Target{}
+		// A pack that is included again must not undo what has replaced its rules meanwhile.
+		if seen[b.rule] {
+			continue
+		}
+		seen[b.rule] = true
+		if i := slices.IndexFunc(effective, func(known binding) bool { return known.name == b.name }); i >= 0 {
+			effective[i] = b
+		} else {
+			effective = append(effective, b)
+		}
+	}
+	var results []verdict.Result
+	for _, b := range effective {
+		r := e.judge(c.findPlan(b.rule, nil))
+		if r.Outcome == verdict.Pass && e.device.Completed == 0 {
+			if r.Outcome, r.Message = verdict.Skipped, "the device answered no transfer"; chosen {
+				r.Outcome, r.Detail = verdict.Inconclusive, "Capture while the device is in use."
+			}
+		}
+		results = append(results, e.waive(b.rule, r, applies)...)
+	}
+	return results
+}
+
+// absent answers for the rules whose device the trace does not have.
+func (c *Checker) absent(summary *trace.Summary, selection Selection, found map[Target]bool) []verdict.Result {
+	var present []string
+	for _, d := range summary.Devices {
+		if !d.Hub && len(d.Addresses) > 0 {
+			present = append(present, fmt.Sprintf("%s (--device %d.%d)", d.Name(), d.Bus, d.Addresses[len(d.Addresses)-1]))
+		}
+	}
+	const mostListed = 16
+	detail := "The trace has " + quantity.Count(len(present), "device") + lead(": ", strings.Join(present[:min(len(present), mostListed)], ", ")) + "."
+	var results []verdict.Result
+	for _, b := range c.set.bindings {
+		missing := b.device
+		if missing == (Target{}) {
+			missing = selection.Device
+		}
+		// With --device, the rules for other devices are left out, as long as some apply.
+		if found[b.device] || selection.Device != (Target{}) && len(found) > 0 && !found[Target{}] {
+			continue
+		}
+		r := b.result()
+		r.Outcome, r.Device, r.Detail = verdict.Inconclusive, missing.String(), detail
+		r.Message = "the trace has no traffic of " + missing.String()
+		if missing == (Target{}) {
+			r.Device, r.Message = selection.Name, "the trace has no traffic of any device but hubs"
+		}
+		if !slices.ContainsFunc(results, func(known verdict.Result) bool { return known.Name == r.Name && known.Device == r.Device }) {
+			results = append(results, r)
+		}
+	}
+	return results
+}
+
+// namesOf gives each device a name of its own that is as stable from run to run as can be.
+func namesOf(devices []*trace.Device, benchName string) []string {
+	names := make([]string, len(devices))
+	for i, d := range devices {
+		switch names[i] = d.Name(); {
+		case benchName != "" && len(devices) == 1:
+			names[i] = benchName
+		case benchName != "":
+			names[i] = fmt.Sprintf("%s (%s)", benchName, d.Name())
+		case slices.ContainsFunc(devices, func(other *trace.Device) bool { return other != d && other.Name() == d.Name() }):
+			if d.Port() != "" {
+				names[i] += " on " + string(d.Port())
+			} else if len(d.Addresses) > 0 {
+				names[i] += fmt.Sprintf(" at %d.%d", d.Bus, d.Addresses[0])
+			}
+		}
+		for base, n := names[i], 2; slices.Contains(names[:i], names[i]); n++ {
+			names[i] = fmt.Sprintf("%s #%d", base, n)
+		}
+	}
+	return names
+}
+
+func describeDevice(name string, d *trace.Device) verdict.Device {
+	v := verdict.Device{Name: name, Port: string(d.Port()), Product: d.Product, Serial: d.Serial}
+	if d.Speed != 0 {
+		v.Speed = d.Speed.String()
+	}
+	if d.Descriptor != nil {
+		v.ID, v.Firmware = d.Descriptor.ID.String(), fmt.Sprintf("%x.%02x", d.Descriptor.Release>>8, d.Descriptor.Release&0xff)
+	}
+	return v
+}

@@ -1,0 +1,162 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/enum"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+type measure struct {
+	limits  []limit
+	per     []grouping
+	window  time.Duration
+	counter *counter
+	uses    [metrics]bool
+	// thresholds has the value of each percentile's limit, by its slot.
+	thresholds [gapMetric + 1][]time.Duration
+}
+
+// timed reports whether the measure needs to know when the host was waiting.
+func (m *measure) timed() bool { return m.window != 0 || m.uses[throughputMetric] || m.uses[gapMetric] }
+
+type grouping uint8
+
+const (
+	byDevice grouping = iota
+	byEndpoint
+	byInterface
+	byPhase
+	byRequest
+)
+
+func (g grouping) String() string {
+	return enum.Names[grouping]{"device", "endpoint", "interface", "phase", "request"}.Of(g)
+}
+
+// groupKey has the fields that the groupings name, and the rest zero.
+type groupKey struct {
+	phase    string
+	endpoint usb.Endpoint
+	// number is one more than the interface's, so that zero stands for none.
+	number  int
+	request usb.Setup
+}
+
+func keyOf(s *subject, per ...grouping) (k groupKey) {
+	for _, g := range per {
+		switch t := s.transfer; {
+		case g == byPhase && s.phase() != nil:
+			k.phase = s.phase().Name
+		case t == nil:
+		case g == byEndpoint:
+			k.endpoint = t.Endpoint
+		case g == byInterface && t.Setting != nil:
+			k.number = int(t.Setting.Interface) + 1
+		case g == byRequest:
+			k.request = usb.Setup{RequestType: t.Setup.RequestType, Request: t.Setup.Request}
+		}
+	}
+	return k
+}
+
+func (k groupKey) describe(per []grouping) string {
+	var parts []string
+	for _, g := range per {
+		switch {
+		case g == byEndpoint:
+			parts = append(parts, "endpoint "+k.endpoint.String())
+		case g == byInterface && k.number > 0:
+			parts = append(parts, fmt.Sprintf("interface %d", k.number-1))
+		case g == byPhase && k.phase != "":
+			parts = append(parts, "phase "+k.phase)
+		case g == byRequest && k.request.Name(0) != "":
+			parts = append(parts, k.request.Name(0))
+		case g == byRequest:
+			parts = append(parts, fmt.Sprintf("%s request 0x%02x", k.request.Kind(), k.request.Request))
+		case g != byDevice:
+			parts = append(parts, "no "+g.String())
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+// measureWatcher sorts what a measure selects into its groups.
+type measureWatcher struct {
+	*rule
+	device  *watchedDevice
+	groups  []*group
+	byKey   map[groupKey]*group
+	last    *group
+	doubts  doubts
+	scratch subject
+}
+
+func (w *measureWatcher) wants(s *subject) bool {
+	if w.measure.timed() {
+		// A transfer that ends in a way that is not selected still kept the host waiting.
+		return w.subject.inPlace(s.transfer, &w.scratch)
+	}
+	return s.detail == statusToo && w.subject.ask(s) != no
+}
+
+func (w *measureWatcher) group(s *subject) *group {
+	key := keyOf(s, w.measure.per...)
+	if w.last != nil && w.last.key == key {
+		return w.last
+	}
+	if w.last = w.byKey[key]; w.last == nil {
+		if w.byKey == nil {
+			w.byKey = map[groupKey]*group{}
+		}
+		w.last = newGroup(key, w.measure, &w.device.history)
+		w.groups, w.byKey[key] = append(w.groups, w.last), w.last
+	}
+	return w.last
+}
+
+func (w *measureWatcher) submitted(t *trace.Transfer) {
+	w.scratch = subject{transfer: t}
+	c := w.device.checker
+	w.group(&w.scratch).wait(t.Start, c.phase, c.gapInPhase)
+}
+
+func (w *measureWatcher) see(s *subject) {
+	a, t := w.subject.ask(s), s.transfer
+	timed := t != nil && w.measure.timed()
+	if a == no && !timed {
+		return
+	}
+	if a == yes && t != nil && slices.Contains(w.measure.per, byInterface) && lacksInterface(t) {
+		a = noDescriptors
+	}
+	g := w.group(s)
+	if timed {
+		g.stopWaiting(t)
+	}
+	switch {
+	case a == yes && t == nil:
+		g.addEvent()
+	case a == yes:
+		g.addTransfer(t)
+	case a&^beforeTrace != no:
+		w.doubts.add(a, &w.device.history)
+		g.addUnsure(a)
+	}
+}
+
+func (w *measureWatcher) phaseChanged(at trace.Time) {
+	for _, g := range w.groups {
+		g.endPhase(at)
+	}
+}
+
+func (w *measureWatcher) gap(gap trace.Gap) {
+	for _, g := range w.groups {
+		g.interrupt(gap)
+	}
+}

@@ -1,0 +1,110 @@
+package rules
+
+import (
+	"fmt"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/trace"
+)
+
+// neverWatcher looks for what must not happen.
+type neverWatcher struct {
+	*rule
+	device         *watchedDevice
+	broken, warned faults
+	doubts         doubts
+	// untimed counts what was passed over for having begun before the trace.
+	untimed int
+	// timedFaults counts the faults that rest on a latency, which a loss can distort.
+	timedFaults int
+}
+
+// doubts gathers what the trace could not tell, with the first transfer concerned.
+type doubts struct {
+	answer
+	first faults
+}
+
+func (d *doubts) add(a answer, h *history) {
+	if a &^= beforeTrace; a.isDoubt() {
+		if d.answer |= a; a&lostEvents == 0 && (len(d.first.kinds) == 0 || d.first.kinds[0].key.endpoint == h.newest().transfer.Endpoint) {
+			d.first.add(h.newest(), h)
+		}
+	}
+}
+
+func (w *neverWatcher) wants(s *subject) bool {
+	return s.detail == statusToo && (w.subject.ask(s) != no || w.warn != nil && w.warn.ask(s) != no)
+}
+
+func (w *neverWatcher) submitted(*trace.Transfer) {}
+func (w *neverWatcher) phaseChanged(trace.Time)   {}
+func (w *neverWatcher) gap(trace.Gap)             {}
+
+func (w *neverWatcher) see(s *subject) {
+	h := &w.device.history
+	switch a := w.subject.ask(s); {
+	case a == yes:
+		w.broken.add(h.newest(), h)
+		if s.transfer != nil && w.subject.restsOnLatency(s) {
+			w.timedFaults++
+		}
+	case a&^beforeTrace == unsettledStall:
+		w.warned.add(h.newest(), h)
+	case a == beforeTrace:
+		w.untimed++
+	case a.isDoubt():
+		w.doubts.add(a, h)
+	case w.warn != nil && w.warn.ask(s) == yes:
+		w.warned.add(h.newest(), h)
+	}
+}
+
+// restsOnLatency reports whether the selector needed the transfer's timing to match it.
+func (s *selector) restsOnLatency(about *subject) bool {
+	was := about.transfer.Untimed
+	about.transfer.Untimed = true
+	a := s.ask(about)
+	about.transfer.Untimed = was
+	return a != yes
+}
+
+func (w *neverWatcher) finish(e *ending) conclusion {
+	c := conclusion{examined: w.device.examined(w.subject), doubts: w.doubts.answer | e.gaps(w.subject), doubted: w.doubts.first.findings(e.Start)}
+	c.broken, c.warnings = w.broken.findings(e.Start), w.warned.findings(e.Start)
+	c.faults, c.warned = w.broken.total, w.warned.total
+	if e.lostAnywhere && w.timedFaults == w.broken.total {
+		// With two events missing, a submission pairs with a later transfer's completion.
+		c.doubted, c.broken = append(c.broken, c.doubted...), nil
+	}
+	switch {
+	case c.examined > 0 && c.examined == w.untimed:
+		c.vacant = "the only transfers that it applies to began before the trace"
+	case w.subject.reach.endpoints == 0:
+		if c.vacant = w.device.noOccasion(w.subject.reach.events); !w.optional {
+			c.vacant = ""
+		}
+	case c.examined == 0 && w.optional:
+		c.vacant = "the trace has no transfer that it applies to"
+	}
+	noun := "transfer"
+	if w.subject.reach.endpoints == 0 {
+		noun = "bus event"
+	} else if c.examined == 0 {
+		c.examined = w.device.examined(nil)
+	}
+	c.summary = fmt.Sprintf("none in %s", quantity.Count(c.examined, noun))
+	return c
+}
+
+// noOccasion says why none of these bus events could have happened, or returns "".
+func (d *watchedDevice) noOccasion(events uint32) string {
+	const enumeration, resume = 1<<trace.Enumerated | 1<<trace.EnumerationFailed, 1 << trace.ResumeFailed
+	switch {
+	case events&^enumeration == 0 && d.events[trace.Enumerated]+d.events[trace.EnumerationFailed] == 0:
+		return "the trace has no enumeration"
+	case events&^resume == 0 && d.events[trace.Resume] == 0:
+		return "the trace has no resume"
+	}
+	return ""
+}

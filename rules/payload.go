@@ -1,0 +1,166 @@
+package rules
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+const maxOffset = 1 << 24
+
+// eachPiece visits a transfer's payload, or each isochronous packet that
+// carried some, until visit returns false. It answers yes, or why there may be more.
+func eachPiece(t *trace.Transfer, visit func(captured []byte, size int) bool) answer {
+	switch {
+	case t.EndLost:
+		return lostEvents
+	case t.Direction == usb.Out && !t.Submitted && t.Length > 0:
+		return missingSubmission(t)
+	case t.Type != usb.Isochronous:
+		size := t.Length
+		if t.Direction == usb.Out {
+			size = t.Requested
+		}
+		if size > 0 {
+			visit(t.Data[:min(size, len(t.Data))], size)
+		}
+		return yes
+	}
+	for _, p := range t.Packets {
+		start := min(uint64(p.Offset), uint64(len(t.Data)))
+		end := min(start+uint64(p.Length), uint64(len(t.Data)))
+		if !p.Lost() && p.Length > 0 && !visit(t.Data[start:end], int(p.Length)) {
+			return yes
+		}
+	}
+	if len(t.Packets) < t.PacketCount {
+		return noPacketList
+	}
+	return yes
+}
+
+// field is a number in a payload.
+type field struct {
+	offset, size int
+	bigEndian    bool
+	// mask is zero if there is none.
+	mask uint64
+}
+
+func fieldKeys[T any](of func(*T) *field) []y.Field[T] {
+	return []y.Field[T]{
+		y.Key("offset", "Where the number starts, in bytes.", y.Integer(0, maxOffset), func(t *T, v int) { of(t).offset = v }).Required(),
+		y.Key("size", "Its size in bytes, 1 to 8. The default is 1.", y.Integer(1, 8), func(t *T, v int) { of(t).size = v }),
+		y.Key("endian", "Its byte order. The default is little.", y.Enum(y.Choice[bool]{Word: "little"}, y.Choice[bool]{Word: "big", Value: true}),
+			func(t *T, v bool) { of(t).bigEndian = v }),
+		y.Key("mask", "The bits that count.", y.Integer[uint64](1, math.MaxUint64), func(t *T, v uint64) { of(t).mask = v }),
+	}
+}
+
+// settle fills in the mask.
+func (f *field) settle(n y.Node) {
+	all := uint64(math.MaxUint64) >> (64 - 8*f.size)
+	if f.mask&^all != 0 {
+		n.Field("mask").Errorf("0x%x does not fit in %s", f.mask, quantity.Count(f.size, "byte"))
+	} else if f.mask == 0 {
+		f.mask = all
+	}
+}
+
+func (f *field) read(data []byte) (value uint64) {
+	for i, b := range data[f.offset : f.offset+f.size] {
+		if f.bigEndian {
+			value = value<<8 | uint64(b)
+		} else {
+			value |= uint64(b) << (8 * i)
+		}
+	}
+	return value & f.mask
+}
+
+type payloadDraft struct {
+	field
+	signed bool
+	values []span[wide]
+}
+
+var payloadSyntax = y.Convert(y.ObjectFrom(payloadDraft{field: field{size: 1}}, append(fieldKeys(func(p *payloadDraft) *field { return &p.field }),
+	y.Key("signed", "Read the number as two's complement.", y.Bool(), func(p *payloadDraft, v bool) { p.signed = v }),
+	y.Key("value", "The values that match, after the mask.", spans(y.Scalar(parseWide), wide{true, 1 << 63}, wide{false, math.MaxUint64}, wide.compare),
+		func(p *payloadDraft, v []span[wide]) { p.values = v }).Required(),
+)...), func(n y.Node, p payloadDraft) *condition {
+	p.settle(n)
+	least, most := wide{}, wide{bits: p.mask}
+	if p.signed {
+		least, most = p.widen(1<<(8*p.size-1)), wide{bits: p.mask &^ (1 << (8*p.size - 1))}
+	}
+	for _, s := range p.values {
+		exact := s.low == s.high && !s.low.negative
+		if !s.overlaps(least, most) || exact && s.low.bits&^p.mask != 0 {
+			n.Field("value").Errorf("this can never match: size and mask allow only values within 0x%x, which are not shifted", p.mask)
+		}
+	}
+	return &condition{test: onTransfer(everything, p.test), payloadBytes: p.offset + p.size}
+})
+
+func (p *payloadDraft) test(s *subject) answer {
+	switch end := p.offset + p.size; {
+	case s.size == 0:
+		return answerOf(s.negated) // With no data there is nothing to match, and nothing to differ.
+	case s.size < end:
+		return no
+	case len(s.data) < end:
+		return noPayload
+	}
+	return answerOf(within(p.values, p.widen(p.read(s.data))))
+}
+
+func (p *payloadDraft) widen(bits uint64) wide {
+	if !p.signed {
+		return wide{bits: bits}
+	}
+	shift := 64 - 8*p.size
+	value := int64(bits<<shift) >> shift
+	return wide{value < 0, uint64(value)}
+}
+
+// wide holds any signed or unsigned 64-bit number, in two's complement.
+type wide struct {
+	negative bool
+	bits     uint64
+}
+
+func parseWide(text string) (wide, error) {
+	digits, negative := strings.CutPrefix(text, "-")
+	if !negative {
+		n, err := quantity.Integer(digits, math.MaxUint64)
+		return wide{bits: n}, err
+	}
+	n, err := quantity.Integer(digits, 1<<63)
+	return wide{n != 0, -n}, err
+}
+
+func (a wide) compare(b wide) int {
+	switch {
+	case a == b:
+		return 0
+	case a.negative && !b.negative, a.negative == b.negative && a.bits < b.bits:
+		return -1
+	}
+	return 1
+}
+
+// parseCode reads a host's status code: a negated errno, or 32 bits in hexadecimal.
+func parseCode(text string) (int64, error) {
+	n, err := strconv.ParseInt(text, 0, 64)
+	if err != nil || n < math.MinInt32 || n > math.MaxUint32 {
+		return 0, fmt.Errorf("%q is not a status code such as -71", text)
+	}
+	return int64(int32(n)), nil
+}

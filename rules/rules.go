@@ -1,0 +1,118 @@
+// Package rules loads YAML rule files and judges a trace by them.
+//
+// Load a Set, pass a trace through its Checker, and ask for the Results.
+// docs/rules.md is the reference for the language.
+package rules
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/yamldoc"
+)
+
+// Standard is the built-in pack that applies when no rule file is named.
+const Standard = builtinPrefix + "standard"
+
+const builtinPrefix = "builtin:"
+
+//go:embed builtin/*.yaml
+var builtin embed.FS
+
+// Packs lists the built-in packs by the names that Load and include take.
+func Packs() []string {
+	files, _ := fs.Glob(builtin, "builtin/*.yaml")
+	for i, file := range files {
+		files[i] = builtinPrefix + strings.TrimSuffix(path.Base(file), ".yaml")
+	}
+	return files
+}
+
+// Pack returns the YAML text of a built-in pack.
+func Pack(name string) (string, error) {
+	text, err := builtin.ReadFile("builtin/" + strings.TrimPrefix(name, builtinPrefix) + ".yaml")
+	if err != nil {
+		return "", errors.New(yamldoc.Unknown("pack", name, Packs()))
+	}
+	return string(text), nil
+}
+
+// Schema returns the JSON Schema of rule files.
+func Schema() ([]byte, error) { return yamldoc.Schema("usbproof rule file", fileSyntax) }
+
+// Set is the rules of some files and of all that those include.
+type Set struct {
+	sources Sources
+	// bindings is in the order of loading, in which a later rule replaces an earlier one of its name.
+	bindings []binding
+	waivers  []*waiver
+}
+
+// binding applies a rule to the device that its file, or the file that includes it, names.
+type binding struct {
+	*rule
+	device Target
+}
+
+type rule struct {
+	name, why string
+	at        yamldoc.Position
+	optional  bool
+	warnOnly  bool
+	// subject is what the rule selects: its never, measure or after.
+	subject *selector
+	// warn is for a never rule, measure for a measure rule, and sequence for an after rule.
+	warn     *selector
+	measure  *measure
+	sequence *sequence
+}
+
+type waiver struct {
+	rule, reason string
+	// only is nil for a waiver of the whole rule.
+	only   *selector
+	until  time.Time
+	device Target
+	node   yamldoc.Node
+}
+
+// Sources returns the text that the set was loaded from.
+func (s *Set) Sources() Sources { return s.sources }
+
+// Names lists the rules once each, in order.
+func (s *Set) Names() []string {
+	var names []string
+	seen := map[string]bool{}
+	for _, b := range s.bindings {
+		if !seen[b.name] {
+			seen[b.name], names = true, append(names, b.name)
+		}
+	}
+	return names
+}
+
+// PayloadBytes is how much of each bulk, interrupt or isochronous payload a
+// capture has to keep for these rules, or -1 for all of it.
+func (s *Set) PayloadBytes() int {
+	need := 0
+	for _, b := range s.bindings {
+		need = max(need, b.subject.payloadNeed(), b.warn.payloadNeed())
+		if b.sequence != nil {
+			need = max(need, b.sequence.then.payloadNeed())
+		}
+		if m := b.measure; m != nil && m.counter != nil {
+			need = max(need, m.counter.payloadNeed(b.subject))
+		}
+	}
+	for _, w := range s.waivers {
+		need = max(need, w.only.payloadNeed())
+	}
+	if need == wholePayload {
+		return -1
+	}
+	return need
+}

@@ -1,0 +1,243 @@
+package rules
+
+import (
+	"math"
+	"slices"
+
+	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// detail says how much of a subject is known. Asking a selector about a partial
+// subject finds, once, the kinds of transfer that it can never match.
+type detail uint8
+
+const (
+	// phaseOnly stands for any item of a phase.
+	phaseOnly detail = iota
+	// placeOnly adds the type, direction, endpoint and interface.
+	placeOnly
+	// statusToo adds the status, and whether it was expected.
+	statusToo
+	everything
+)
+
+// subject is what a selector is asked about: a transfer or a bus event.
+type subject struct {
+	transfer *trace.Transfer
+	event    *trace.BusEvent
+	detail   detail
+	// imagined is set if the subject is from no trace, so that its interface could be any.
+	imagined bool
+	// data is what was captured of the payload, or of one isochronous packet, which is size bytes long.
+	data []byte
+	size int
+	// negated is set below an odd number of nots.
+	negated bool
+}
+
+func (s *subject) phase() *trace.Phase {
+	if s.event != nil {
+		return s.event.Phase
+	}
+	return s.transfer.Phase
+}
+
+type test func(*subject) answer
+
+// condition is a selector as written, compiled to a closure, with what it names.
+type condition struct {
+	test test
+	// endpoints and phases must be in the trace. Those under a not need not be.
+	endpoints []usb.Endpoint
+	phases    []string
+	// allPhases has those under a not as well.
+	allPhases                                       []string
+	selectsEvents, mentionsExpected, mentionsStatus bool
+	payloadBytes                                    int
+}
+
+const wholePayload = math.MaxInt
+
+// join combines conditions that are decided by the first to give the stop answer.
+func join(stop answer, parts []*condition) *condition {
+	if len(parts) == 1 {
+		return parts[0]
+	}
+	c := &condition{}
+	tests := make([]test, len(parts))
+	for i, p := range parts {
+		tests[i] = p.test
+		c.endpoints, c.phases, c.allPhases = append(c.endpoints, p.endpoints...), append(c.phases, p.phases...), append(c.allPhases, p.allPhases...)
+		c.selectsEvents, c.mentionsExpected = c.selectsEvents || p.selectsEvents, c.mentionsExpected || p.mentionsExpected
+		c.mentionsStatus, c.payloadBytes = c.mentionsStatus || p.mentionsStatus, max(c.payloadBytes, p.payloadBytes)
+	}
+	c.test = func(s *subject) answer {
+		var doubts answer
+		for _, t := range tests {
+			if a := t(s); a == stop {
+				return stop
+			} else if a.isDoubt() {
+				doubts |= a
+			}
+		}
+		if doubts != 0 {
+			return doubts
+		}
+		return stop.not()
+	}
+	return c
+}
+
+func allOf(parts ...*condition) *condition { return join(no, parts) }
+func anyOf(parts ...*condition) *condition { return join(yes, parts) }
+
+// negate is the not key.
+func negate(c *condition) *condition {
+	n := unless(c)
+	n.mentionsExpected, n.mentionsStatus = c.mentionsExpected, c.mentionsStatus
+	n.test = func(s *subject) answer {
+		s.negated = !s.negated
+		a := c.test(s)
+		s.negated = !s.negated
+		return a.not()
+	}
+	return n
+}
+
+// unless is an exception, which takes away only what it matches.
+func unless(c *condition) *condition {
+	return &condition{test: func(s *subject) answer { return c.test(s).not() }, allPhases: c.allPhases, payloadBytes: c.payloadBytes}
+}
+
+// selector is a condition with its exceptions, ready to be asked.
+type selector struct {
+	*condition
+	reach reach
+}
+
+// reach is what a selector could match in some trace.
+type reach struct {
+	// events and endpoints are sets, by kind and by endpointBit.
+	events, endpoints uint32
+	out, isochronous  bool
+}
+
+func endpointIndex(e usb.Endpoint, d usb.Direction) int { return e.Number() | int(d)<<4 }
+
+func newSelector(n yamldoc.Node, c *condition, except []*condition) *selector {
+	if !c.mentionsExpected {
+		c = allOf(expectedIs(false), c)
+		c.mentionsExpected = false
+	}
+	s := (&selector{condition: c}).without(except...)
+	if s.reach = s.explore(); s.reach.events == 0 && s.reach.endpoints == 0 {
+		if len(except) > 0 && (&selector{condition: c}).explore() != (reach{}) {
+			n.Errorf("\"except\" leaves nothing that this selector could match")
+		} else {
+			n.Errorf("this selector can never match: its keys contradict each other")
+		}
+	}
+	return s
+}
+
+func (s *selector) without(exceptions ...*condition) *selector {
+	if s == nil || len(exceptions) == 0 {
+		return s
+	}
+	return &selector{allOf(s.condition, unless(anyOf(exceptions...))), s.reach}
+}
+
+// explore asks the selector about one of every kind of transfer and bus event.
+func (s *selector) explore() (r reach) {
+	const mostPhases = 16
+	phases := []*trace.Phase{nil}
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.allPhases))) {
+		phases = append(phases, &trace.Phase{Name: name})
+	}
+	if len(phases) > mostPhases {
+		phases = []*trace.Phase{anyPhase}
+	}
+	for _, phase := range phases {
+		for _, expected := range []bool{false, true} {
+			for kind := trace.Attach; kind <= trace.HostError; kind++ {
+				if s.ask(&subject{event: &trace.BusEvent{Kind: kind, Phase: phase, Expected: expected}, detail: statusToo}) != no {
+					r.events |= 1 << kind
+				}
+			}
+			s.exploreTransfers(&trace.Transfer{Phase: phase, Expected: expected}, &r)
+		}
+	}
+	return r
+}
+
+// anyPhase is a phase of which no selector can tell the name.
+var anyPhase = &trace.Phase{}
+
+func (s *selector) exploreTransfers(t *trace.Transfer, r *reach) {
+	imagined := &subject{transfer: t, detail: statusToo, imagined: true}
+	for index := range 32 {
+		t.Direction, t.Endpoint = usb.Direction(index>>4), usb.Endpoint(index&0x0f|index>>4<<7)
+		types := []usb.TransferType{usb.Isochronous, usb.Bulk, usb.Interrupt}
+		if t.Endpoint.Number() == 0 {
+			t.Endpoint, types = 0, []usb.TransferType{usb.Control}
+		}
+		for _, t.Type = range types {
+			for t.Status = trace.OK; t.Status <= trace.Unknown; t.Status++ {
+				if a := s.ask(imagined); a != no && a&unknownStatus == 0 {
+					r.endpoints |= 1 << index
+					r.out, r.isochronous = r.out || t.Direction == usb.Out, r.isochronous || t.Type == usb.Isochronous
+					break
+				}
+			}
+		}
+	}
+}
+
+// ask tells whether the selector matches. One that reads the payload matches
+// an isochronous transfer if it matches with any one of its packets.
+func (s *selector) ask(about *subject) answer {
+	if about.event != nil && !s.selectsEvents {
+		return no
+	}
+	if s.payloadBytes == 0 || about.detail < everything || about.transfer == nil {
+		return s.test(about)
+	}
+	var doubts answer
+	pieces := 0
+	whole := eachPiece(about.transfer, func(data []byte, size int) bool {
+		about.data, about.size = data, size
+		a := s.test(about)
+		doubts, pieces = doubts|a, pieces+1
+		return a != yes
+	})
+	if doubts&yes != 0 {
+		return yes
+	}
+	if pieces == 0 || whole != yes {
+		// With unlisted packets, the answer for one that was not captured holds.
+		if about.data, about.size = nil, 0; whole != yes {
+			about.size = wholePayload
+		}
+		a := s.test(about)
+		if a&noPayload != 0 {
+			a = a&^noPayload | whole
+		}
+		if a == yes {
+			return yes
+		}
+		doubts |= a
+	}
+	return doubts
+}
+
+func (s *selector) payloadNeed() int {
+	switch {
+	case s == nil || s.payloadBytes == 0:
+		return 0
+	case s.reach.isochronous:
+		return wholePayload
+	}
+	return s.payloadBytes
+}

@@ -1,0 +1,289 @@
+package rules
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+const (
+	maxTriggers = 1 << 12
+	// maxEarlySequels bounds the matches kept for an OUT trigger whose completion is logged after them.
+	maxEarlySequels = 64
+)
+
+type sequence struct {
+	then      *selector
+	forbidden bool
+	// within is zero for a forbidden sequel with no end.
+	within time.Duration
+	same   grouping
+}
+
+// needsRead reports whether the device can answer only while the host has a read waiting.
+func (s *sequence) needsRead() bool {
+	return !s.forbidden && s.then.reach.events == 0 && !s.then.reach.out
+}
+
+type sequenceWatcher struct {
+	*rule
+	device   *watchedDevice
+	lanes    []*lane
+	triggers int
+	slowest  time.Duration
+	broken   faults
+	doubts   doubts
+	scratch  subject
+}
+
+// lane is the triggers and sequels that have the same endpoint or interface.
+type lane struct {
+	key      groupKey
+	triggers queue[trigger]
+	early    queue[record]
+	// reads is the number waiting. The time with any was waited in all at changed, when that last went to or from zero.
+	reads   int
+	waited  time.Duration
+	changed trace.Time
+}
+
+type trigger struct {
+	record
+	at trace.Time
+	// waited is the lane's, at that time.
+	waited time.Duration
+}
+
+// queue is first in, first out, and reuses its space.
+type queue[T any] struct {
+	items []T
+	head  int
+}
+
+func (q *queue[T]) size() int { return len(q.items) - q.head }
+func (q *queue[T]) first() *T { return &q.items[q.head] }
+func (q *queue[T]) pop()      { q.head++ }
+func (q *queue[T]) clear()    { q.items, q.head = q.items[:0], 0 }
+
+func (q *queue[T]) push(item T) {
+	if q.head > len(q.items)/2 {
+		q.items, q.head = q.items[:copy(q.items, q.items[q.head:])], 0
+	}
+	q.items = append(q.items, item)
+}
+
+// waitedBy is exact back to the change before the last.
+func (l *lane) waitedBy(t trace.Time) time.Duration {
+	if since := t.Sub(l.changed); (l.reads > 0) == (since > 0) {
+		return max(0, l.waited+since)
+	}
+	return l.waited
+}
+
+func (l *lane) addReads(n int, at trace.Time) {
+	reads := max(0, l.reads+n)
+	if (reads == 0) != (l.reads == 0) {
+		l.waited, l.changed = l.waitedBy(max(at, l.changed)), max(at, l.changed)
+	}
+	l.reads = reads
+}
+
+func (w *sequenceWatcher) lane(s *subject) *lane {
+	key := keyOf(s, w.sequence.same)
+	for _, l := range w.lanes {
+		if l.key == key {
+			return l
+		}
+	}
+	w.lanes = append(w.lanes, &lane{key: key})
+	return w.lanes[len(w.lanes)-1]
+}
+
+func (w *sequenceWatcher) isRead(t *trace.Transfer) bool {
+	return w.sequence.needsRead() && w.sequence.then.inPlace(t, &w.scratch)
+}
+
+func (w *sequenceWatcher) wants(s *subject) bool {
+	return w.isRead(s.transfer) || s.detail == statusToo && (w.subject.ask(s) != no || w.sequence.then.ask(s) != no)
+}
+
+func (w *sequenceWatcher) submitted(t *trace.Transfer) {
+	w.scratch = subject{transfer: t}
+	l := w.lane(&w.scratch)
+	w.expire(l, t.Start, false)
+	l.addReads(1, t.Start)
+}
+
+func (w *sequenceWatcher) phaseChanged(trace.Time) {}
+
+// gap forgets the triggers, whose answers may be among what is missing.
+func (w *sequenceWatcher) gap(g trace.Gap) {
+	for _, l := range w.lanes {
+		if l.triggers.size() > 0 {
+			w.doubts.answer |= doubtOf(g)
+		}
+		l.triggers.clear()
+		l.early.clear()
+		if g.Clock {
+			l.changed = g.Time
+		}
+	}
+}
+
+func (w *sequenceWatcher) see(s *subject) {
+	h, l, t := &w.device.history, w.lane(s), s.transfer
+	item, now := h.newest(), h.newest().time()
+	isTrigger, isSequel := w.subject.ask(s), w.sequence.then.ask(s)
+	if t != nil && t.EndLost {
+		w.gap(trace.Gap{})
+		isTrigger, isSequel = no, no
+	}
+	w.expire(l, now, false)
+	if t != nil && t.Submitted && w.isRead(t) {
+		l.addReads(-1, now)
+	}
+	if t != nil && w.sequence.same == byInterface && lacksInterface(t) && isTrigger|isSequel != no {
+		w.doubts.add(noDescriptors, h)
+		return
+	}
+	// A read that was withdrawn answers nothing, unless the rule says so.
+	if t != nil && t.Withdrawn() && !w.sequence.forbidden && !w.sequence.then.mentionsStatus {
+		isSequel = no
+	}
+	if isSequel != no && !w.follow(l, item, isSequel) && isSequel == yes && isTrigger == no && w.subject.reach.out {
+		if l.early.push(*item); l.early.size() > maxEarlySequels {
+			l.early.pop()
+		}
+	}
+	if isTrigger == yes && t != nil && t.Direction == usb.Out {
+		if !t.Submitted {
+			isTrigger = missingSubmission(t)
+		} else if t.Untimed {
+			isTrigger = clockStep
+		}
+		now = t.Start
+	}
+	if w.doubts.add(isTrigger, h); isTrigger == yes {
+		w.trigger(l, item, now)
+	}
+}
+
+func (w *sequenceWatcher) trigger(l *lane, item *record, at trace.Time) {
+	w.triggers++
+	if w.sequence.forbidden {
+		l.triggers.clear() // The latest reaches furthest.
+	} else if l.triggers.size() == maxTriggers {
+		w.doubts.answer |= tooManyTriggers
+		l.triggers.pop()
+	}
+	l.triggers.push(trigger{*item, at, l.waitedBy(at)})
+	for ; l.early.size() > 0; l.early.pop() {
+		sequel := l.early.first()
+		if l.triggers.size() == 0 {
+			break
+		}
+		if delay := sequel.time().Sub(at); delay >= 0 && sequel.frame() > item.transfer.StartFrame && item.event == nil &&
+			item.transfer.Direction == usb.Out && (w.sequence.within == 0 || delay <= w.sequence.within) {
+			w.follow(l, sequel, yes)
+		}
+	}
+}
+
+// follow offers a sequel to the oldest trigger, and reports whether there was one.
+func (w *sequenceWatcher) follow(l *lane, sequel *record, match answer) bool {
+	if l.triggers.size() == 0 {
+		return false
+	}
+	first, h := l.triggers.first(), &w.device.history
+	w.doubts.add(match, h)
+	delay := sequel.time().Sub(first.at)
+	switch {
+	case !w.sequence.forbidden:
+		if delay > w.sequence.within {
+			w.doubts.answer |= noReadWaiting // Or expire would have found the device at fault.
+		}
+		w.slowest = max(w.slowest, delay)
+		l.triggers.pop()
+	case match == yes:
+		if f := w.broken.add(sequel, h); f != nil {
+			f.trigger = new(first.record)
+			if sequel != h.newest() {
+				*f.history.next() = *sequel
+			}
+		}
+	}
+	return true
+}
+
+// expire judges the triggers whose time has run out. The device is at fault
+// once a read has waited for half the time allowed, even if it was queued late.
+func (w *sequenceWatcher) expire(l *lane, now trace.Time, traceEnded bool) {
+	within := w.sequence.within
+	for ; l.triggers.size() > 0 && within != 0; l.triggers.pop() {
+		first := l.triggers.first()
+		if now <= first.at.Add(within) {
+			if !traceEnded {
+				return
+			}
+			if !w.sequence.forbidden {
+				w.doubts.answer |= pastTheEnd
+			}
+			continue
+		}
+		switch {
+		case w.sequence.forbidden:
+		case !w.sequence.needsRead() || l.waitedBy(now)-first.waited >= within/2:
+			if f := w.broken.add(&first.record, &w.device.history); f != nil {
+				f.trigger, f.missed = new(first.record), true
+			}
+		case l.reads > 0 && !traceEnded:
+			return
+		default:
+			w.doubts.answer |= noReadWaiting
+		}
+	}
+}
+
+func (w *sequenceWatcher) finish(e *ending) conclusion {
+	for _, l := range w.lanes {
+		w.expire(l, e.End, true)
+	}
+	c := conclusion{
+		examined: w.triggers, faults: w.broken.total, broken: w.broken.findings(e.Start), doubted: w.doubts.first.findings(e.Start),
+		doubts: w.doubts.answer | e.gaps(w.subject) | e.gaps(w.sequence.then),
+	}
+	for i, f := range w.broken.kinds {
+		trigger := summariseTrigger(f.trigger)
+		if f.missed {
+			c.broken[i].Summary = fmt.Sprintf("no answer within %s of %s", quantity.Time(w.sequence.within), trigger)
+		} else {
+			c.broken[i].Summary += fmt.Sprintf(", after %s in frame %d", trigger, f.trigger.frame())
+		}
+	}
+	if e.lostUnplaced && !w.sequence.forbidden || e.lostAnywhere && w.subject.reach.out {
+		c.doubted, c.broken = append(c.broken, c.doubted...), nil
+	}
+	c.summary = fmt.Sprintf("none after %s", quantity.Count(w.triggers, "trigger"))
+	if !w.sequence.forbidden {
+		c.summary = fmt.Sprintf("%s answered, the slowest in %s, limit at most %s",
+			quantity.Count(w.triggers, "trigger"), quantity.Time(w.slowest), quantity.Time(w.sequence.within))
+	}
+	if w.triggers == 0 {
+		c.vacant = "nothing in the trace matches its after"
+	}
+	return c
+}
+
+func summariseTrigger(r *record) string {
+	switch t := &r.transfer; {
+	case r.event != nil:
+		return "the " + r.event.Kind.String()
+	case t.Type == usb.Control:
+		return nameOf(t)
+	default:
+		return fmt.Sprintf("%s (%s)", nameOf(t), sizeOf(t))
+	}
+}

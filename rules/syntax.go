@@ -1,0 +1,222 @@
+package rules
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// formatVersion is that of rule files.
+const formatVersion = 1
+
+type file struct {
+	device   Target
+	includes []y.Located[string]
+	rules    []*rule
+	waivers  []waiver
+	// names also has the rules that were left out for a mistake.
+	names []string
+}
+
+var fileSyntax = y.Object(
+	y.Key("version", "The version of the file format.", y.Version(formatVersion), func(*file, int) {}).Required(),
+	y.Key("include", "Built-in packs, or rule files relative to this one.", y.List(y.Locate(y.Text().Suggesting(Packs()...))),
+		func(f *file, v []y.Located[string]) { f.includes = v }),
+	y.Key("device", "The device that the rules are for. By default, each that is not a hub.", targetSyntax, func(f *file, v Target) { f.device = v }),
+	y.Key("rules", "The rules. One with the name of an included rule replaces it.", y.List(y.Subject("rule", ruleSyntax)), (*file).setRules),
+	y.Key("waive", "Known faults that are let through until a date.", y.List(waiverSyntax), func(f *file, v []waiver) { f.waivers = v }),
+	y.Anchors[file](),
+)
+
+var targetSyntax = y.Either(
+	y.Convert(y.IDParts(), func(_ y.Node, id usb.ID) Target { return targetOf(id) }),
+	y.Scalar(ParseTarget).Suggesting("0483:5740", "1.5", "1-2.3"),
+)
+
+func (f *file) setRules(drafts []y.Located[ruleDraft]) {
+	first := map[string]int{}
+	for _, d := range drafts {
+		name := d.Value.name
+		if line, repeated := first[name]; repeated && name != "" {
+			d.Node.Field("name").Errorf("another rule has this name, on line %d", line)
+		}
+		first[name], f.names = d.Node.At.Line, append(f.names, name)
+		if r := d.Value.compile(d.Node); r != nil {
+			f.rules = append(f.rules, r)
+		}
+	}
+}
+
+// ruleDraft is a rule as written, before its keys are checked against each other.
+type ruleDraft struct {
+	rule
+	never, measured, after, expect, warnAbout *condition
+	except                                    []*condition
+	limits                                    []limit
+	per                                       []grouping
+	window, within                            time.Duration
+	counter                                   *counter
+	same                                      grouping
+	// sound is set if every value could be read.
+	sound bool
+}
+
+var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/+()-]{0,99}$`)
+
+var ruleSyntax = y.Locate(y.Partial(y.Object(
+	y.Key("name", "The rule's name in reports.", y.Scalar(parseName), func(r *ruleDraft, v string) { r.name = v }).Required(),
+	y.Key("why", "The reason for the rule, shown when it fails.", y.Text(), func(r *ruleDraft, v string) { r.why = v }),
+	y.Key("never", "What must not happen; with after, what must not follow.", conditionSyntax, func(r *ruleDraft, v *condition) { r.never = v }),
+	y.Key("warn", "With never: what is only worth a warning.", conditionSyntax, func(r *ruleDraft, v *condition) { r.warnAbout = v }),
+	y.Key("measure", "What the limits apply to.", conditionSyntax, func(r *ruleDraft, v *condition) { r.measured = v }),
+	y.Key("limits", "With measure: the limits.", limitsSyntax, func(r *ruleDraft, v []limit) { r.limits = v }),
+	y.Key("per", "With measure: judge each of these on its own.", y.OneOrMore(y.Enum(y.Choices(byDevice, byEndpoint, byInterface, byPhase, byRequest)...)),
+		func(r *ruleDraft, v []grouping) { r.per = v }),
+	y.Key("window", "With measure: judge each stretch of this length on its own.", positiveDuration, func(r *ruleDraft, v time.Duration) { r.window = v }),
+	y.Key("counter", "With measure: a counter in the payload.", counterSyntax, func(r *ruleDraft, v counter) { r.counter = &v }),
+	y.Key("after", "The trigger of a sequence.", conditionSyntax, func(r *ruleDraft, v *condition) { r.after = v }),
+	y.Key("expect", "With after: what must follow each trigger.", conditionSyntax, func(r *ruleDraft, v *condition) { r.expect = v }),
+	y.Key("within", "With after: the time allowed.", positiveDuration, func(r *ruleDraft, v time.Duration) { r.within = v }),
+	y.Key("same", "With after: what the trigger and its sequel must share.", y.Enum(y.Choices(byDevice, byEndpoint, byInterface)...), func(r *ruleDraft, v grouping) { r.same = v }),
+	y.Key("except", "What the rule passes over.", y.List(conditionSyntax), func(r *ruleDraft, v []*condition) { r.except = v }),
+	y.Key("optional", "Skip the rule, instead of being inconclusive, if it has nothing to look at.", y.Bool(), func(r *ruleDraft, v bool) { r.optional = v }),
+	y.Key("severity", "With warning, breaking the rule does not fail the run.",
+		y.Enum(y.Choice[bool]{Word: "error"}, y.Choice[bool]{Word: "fail"}, y.Choice[bool]{Word: "warning", Value: true}), func(r *ruleDraft, v bool) { r.warnOnly = v }),
+), func(r *ruleDraft, sound bool) { r.sound = sound }))
+
+func parseName(text string) (string, error) {
+	if !nameSyntax.MatchString(text) {
+		return "", fmt.Errorf("%q is not a name; use up to 100 letters, digits, spaces and - _ . : / + ( )", text)
+	}
+	return text, nil
+}
+
+var positiveDuration = y.Convert(y.Duration(), func(n y.Node, d time.Duration) time.Duration {
+	if d <= 0 {
+		n.Errorf("the time must be more than zero")
+	}
+	return d
+})
+
+// keysOf lists the keys that belong to each kind of rule alone.
+var keysOf = []struct {
+	kind string
+	keys []string
+}{
+	{"measure", []string{"limits", "per", "window", "counter"}},
+	{"after", []string{"expect", "within", "same"}},
+}
+
+// compile returns nil for a rule with a mistake.
+func (d ruleDraft) compile(n y.Node) *rule {
+	if !d.sound {
+		return nil
+	}
+	for _, k := range keysOf {
+		for _, key := range k.keys {
+			if n.Has(key) && !n.Has(k.kind) {
+				n.Field(key).Errorf("this key needs %q beside it", k.kind)
+				return nil
+			}
+		}
+	}
+	r := &d.rule
+	r.at = n.At
+	switch {
+	case d.measured != nil && (d.never != nil || d.after != nil):
+		n.Errorf("a rule with measure cannot also have never or after; write two rules")
+	case d.warnAbout != nil && (d.never == nil || d.after != nil):
+		n.Field("warn").Errorf("this key goes only with a plain never")
+	case d.measured != nil:
+		r.subject = newSelector(n.Field("measure"), d.measured, d.except)
+		r.measure = d.compileMeasure(n)
+	case d.after != nil:
+		r.subject = newSelector(n.Field("after"), d.after, d.except)
+		r.sequence = d.compileSequence(n)
+	case d.never != nil:
+		r.subject = newSelector(n.Field("never"), d.never, d.except)
+		if d.warnAbout != nil {
+			r.warn = newSelector(n.Field("warn"), d.warnAbout, d.except)
+		}
+	default:
+		n.Errorf("a rule needs never, measure or after")
+	}
+	return r
+}
+
+func (d ruleDraft) compileSequence(n y.Node) *sequence {
+	s := &sequence{within: d.within, same: d.same, forbidden: d.never != nil}
+	switch {
+	case (d.never == nil) == (d.expect == nil):
+		n.Field("after").Errorf("this key needs either \"expect\" or \"never\" beside it")
+		return nil
+	case s.forbidden:
+		s.then = newSelector(n.Field("never"), d.never, d.except)
+	case d.within == 0:
+		n.Field("expect").Errorf("this key needs \"within\" beside it, such as within: 500ms")
+		return nil
+	default:
+		s.then = newSelector(n.Field("expect"), d.expect, nil)
+	}
+	first, second := d.subject.reach, s.then.reach
+	if d.same != byDevice && (first.events != 0 || second.events != 0) {
+		n.Field("same").Errorf("a bus event has no %s", d.same)
+	} else if d.same == byEndpoint && first.endpoints&second.endpoints == 0 {
+		n.Field("same").Errorf("the two selectors never match on one endpoint address")
+	}
+	return s
+}
+
+var waiverSyntax = y.Convert(y.Object(
+	y.Key("rule", "The name of the rule.", y.Text(), func(w *waiver, v string) { w.rule = v }).Required(),
+	y.Key("only", "What is let through. The same fault elsewhere still fails.", y.Locate(conditionSyntax),
+		func(w *waiver, v y.Located[*condition]) { w.only = newSelector(v.Node, v.Value, nil) }),
+	y.Key("reason", "Why the fault is accepted.", y.Text(), func(w *waiver, v string) { w.reason = v }).Required(),
+	y.Key("until", "The last day, in UTC, of the captures that it covers.", y.Scalar(parseDay).Suggesting("2027-03-01"), func(w *waiver, v time.Time) { w.until = v }).Required(),
+), func(n y.Node, w waiver) waiver {
+	w.node = n
+	return w
+})
+
+func parseDay(text string) (time.Time, error) {
+	day, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(text))
+	if err != nil {
+		return day, fmt.Errorf("%q is not a date; write the year first, as in 2027-03-01", text)
+	}
+	return day, nil
+}
+
+func (d ruleDraft) compileMeasure(n y.Node) *measure {
+	m := &measure{limits: slices.Clone(d.limits), per: d.per, window: d.window, counter: d.counter}
+	if len(m.limits) == 0 {
+		n.Field("limits").Errorf("a measure needs at least one limit, as in limits: {latency: {max: 5ms}}")
+	}
+	reach := d.subject.reach
+	for i := range m.limits {
+		l := &m.limits[i]
+		switch q := l.metric; {
+		case q.followsCounter() && d.counter == nil:
+			l.node.Errorf("%s needs \"counter\" in the rule", q)
+		case reach.events != 0 && (q != countMetric || d.window != 0):
+			l.node.Errorf("bus events can only be counted, over the whole trace")
+		case (q == packetLossMetric) && !reach.isochronous:
+			l.node.Errorf("packet_loss is for isochronous transfers, which the selector never matches; error_rate is for the others")
+		}
+		m.uses[l.metric] = true
+		if l.statistic == percentile {
+			if l.slot = len(m.thresholds[l.metric]); l.slot == maxPercentiles {
+				l.node.Errorf("a rule can have at most %d percentiles of one measure", maxPercentiles)
+			}
+			m.thresholds[l.metric] = append(m.thresholds[l.metric], time.Duration(l.value.over))
+		}
+	}
+	if d.counter != nil && !m.uses[skippedMetric] && !m.uses[repeatedMetric] {
+		n.Field("counter").Errorf("nothing is checked without a limit on skipped or repeated")
+	}
+	return m
+}
