@@ -307,7 +307,7 @@ func namesOf(devices []*trace.Device, benchName string) []string {
 }
 
 func describeDevice(name string, d *trace.Device) verdict.Device {
-	v := verdict.Device{Name: name, Port: string(d.Port()), Product: d.Product, Serial: d.Serial}
+	v := verdict.Device{Name: name, Port: string(d.Port()), Product: d.Product, Serial: d.Serial, Answered: d.Completed}
 	if d.Speed != 0 {
 		v.Speed = d.Speed.String()
 	}

@@ -119,6 +119,8 @@ type Device struct {
 	Serial  string `json:"serial,omitempty"`
 	// Firmware is bcdDevice.
 	Firmware string `json:"firmware,omitempty"`
+	// Answered counts the transfers that it completed or stalled.
+	Answered int `json:"answered"`
 	// RulesSHA256 identifies the text of the rule files that it was judged by.
 	RulesSHA256 string `json:"rules_sha256,omitempty"`
 }

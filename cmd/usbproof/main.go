@@ -1,0 +1,72 @@
+// Command usbproof tests a USB device and judges the host's trace of it.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+)
+
+// exitCode is an error that has already been reported.
+type exitCode int
+
+const (
+	exitFail         exitCode = 1
+	exitBadInput     exitCode = 2
+	exitInconclusive exitCode = 3
+)
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
+func main() {
+	err := newRootCommand().Execute()
+	if err == nil {
+		return
+	}
+	code, reported := errors.AsType[exitCode](err)
+	if !reported {
+		// With no prefix, an editor can jump to a file:line:column.
+		fmt.Fprintln(os.Stderr, safetext.Lines(err.Error()))
+		code = exitBadInput
+	}
+	os.Exit(int(code))
+}
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "usbproof",
+		Short: "Test a USB device, and judge the host's trace of it by rules",
+		Long: "usbproof drives a USB device while the host's USB stack is traced, checks the trace against rules, and writes JUnit.\n\n" +
+			"Exit codes: 0 pass, 1 fail, 2 bad usage or unreadable input, 3 inconclusive.",
+		Version:       version(),
+		RunE:          needsSubcommand,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(newRunCommand(), newCheckCommand(), newDemoCommand(), newRulesCommand(), newInitCommand(), newWorkerCommand(), newLabCommand())
+	return root
+}
+
+// needsSubcommand keeps a command line that lost its command from exiting 0.
+func needsSubcommand(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unknown command %q; see %s --help", args[0], cmd.CommandPath())
+	}
+	cmd.SetOut(cmd.ErrOrStderr())
+	return errors.Join(cmd.Help(), exitBadInput)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
+		return info.Main.Version
+	}
+	return "development"
+}

@@ -1,0 +1,140 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+func judgeRun(dir string, options Options, report *verdict.Report) error {
+	run, err := runfolder.Read(dir)
+	if err != nil {
+		return err
+	}
+	report.Tool, report.Host, report.Started, report.Simulated = run.Tool, run.Host, run.Started, run.Simulated
+	devices, err := pickDevices(run, options.Device)
+	if err != nil {
+		return err
+	}
+	for _, d := range devices {
+		load := d.Rules.Load
+		if len(options.Rules) > 0 {
+			load = func() (*rules.Set, error) { return rules.Load(options.Rules...) }
+		}
+		set, err := load()
+		if err != nil {
+			return err
+		}
+		attempts := d.Attempts
+		if len(attempts) == 0 {
+			attempts = []*runfolder.Attempt{{Problems: []runfolder.Problem{{Message: "the run ended before this device's turn"}}, Ended: true}}
+		}
+		for i, a := range attempts {
+			first := len(report.Results)
+			judgeAttempt(dir, d, a, set, report)
+			for j := first; j < len(report.Results); j++ {
+				report.Results[j].Attempt = i + 1
+			}
+		}
+	}
+	report.Results = append(report.Results, rigResult("run", "", run.Problems, run.Ended))
+	return nil
+}
+
+func pickDevices(run *runfolder.Run, wanted string) ([]*runfolder.Device, error) {
+	if wanted == "" {
+		return run.Devices, nil
+	}
+	target, targetErr := rules.ParseTarget(wanted)
+	var picked []*runfolder.Device
+	var names []string
+	for _, d := range run.Devices {
+		names = append(names, d.Name)
+		isTarget := targetErr == nil && slices.ContainsFunc(d.Attempts, func(a *runfolder.Attempt) bool {
+			f := a.Found
+			return f != nil && slices.Contains([]string{f.ID.String(), "port " + string(f.Port), fmt.Sprintf("%d.%d", f.Bus, f.Address)}, target.String())
+		})
+		if d.Name == wanted || isTarget {
+			picked = append(picked, d)
+		}
+	}
+	if len(picked) == 0 {
+		return nil, errors.New("--device: " + yamldoc.Unknown("device", wanted, names))
+	}
+	return picked, nil
+}
+
+func judgeAttempt(dir string, d *runfolder.Device, a *runfolder.Attempt, set *rules.Set, report *verdict.Report) {
+	report.Results = append(report.Results, specResults(d, a)...)
+	var j *judgement
+	err := errors.New("nothing was captured")
+	if len(a.Captures) > 0 {
+		j, err = judgeCapture(dir, a.Captures, set, rules.Selection{Name: d.Name})
+	}
+	if err == nil {
+		j.addTo(report)
+	} else {
+		for _, name := range set.Names() {
+			report.Results = append(report.Results, verdict.Result{Name: name, Device: d.Name, Kind: verdict.Rule, Outcome: verdict.Inconclusive, Message: err.Error()})
+		}
+		report.Results = append(report.Results, verdict.Result{Name: "capture", Device: d.Name, Kind: verdict.Rig, Outcome: verdict.Inconclusive, Message: err.Error()})
+	}
+	report.Results = append(report.Results, rigResult("rig", d.Name, slices.Concat(d.Problems, a.Problems), a.Ended))
+}
+
+// specResults has a result for every spec that was planned, and for every suite that checked nothing.
+func specResults(d *runfolder.Device, a *runfolder.Attempt) []verdict.Result {
+	results := slices.Clone(a.Results)
+	for _, spec := range a.Specs {
+		if !slices.ContainsFunc(results, func(r verdict.Result) bool { return r.Suite == spec.Suite && r.Name == spec.Name }) {
+			results = append(results, verdict.Result{Name: spec.Name, Suite: spec.Suite, Outcome: verdict.Inconclusive, Message: "not run to its end"})
+		}
+	}
+	for _, suite := range d.Suites {
+		var skipped []string
+		ran := false
+		for _, r := range results {
+			if r.Suite == suite && r.Outcome == verdict.Skipped {
+				skipped = append(skipped, r.Message)
+			} else if r.Suite == suite {
+				ran = true
+			}
+		}
+		// A suite that the selection left without specs was not asked for.
+		if !ran && (len(skipped) > 0 || len(a.Specs) == 0) {
+			results = append(results, verdict.Result{
+				Name: suite + " suite", Suite: suite, Outcome: verdict.Inconclusive,
+				Message: "no spec of the suite ran", Detail: strings.Join(slices.Compact(skipped), "\n"),
+			})
+		}
+	}
+	for i := range results {
+		results[i].Device, results[i].Kind, results[i].Captures = d.Name, verdict.Spec, a.Captures
+	}
+	return results
+}
+
+func rigResult(name, device string, problems []runfolder.Problem, ended bool) verdict.Result {
+	r := verdict.Result{Name: name, Device: device, Kind: verdict.Rig, Outcome: verdict.Pass, Message: "finished"}
+	var messages, details []string
+	for _, p := range problems {
+		if messages = append(messages, p.Message); p.Detail != "" {
+			details = append(details, p.Detail)
+		}
+	}
+	if !ended {
+		messages = append(messages, "the run did not finish: it was killed, or is still under way")
+	}
+	if len(messages) > 0 {
+		r.Outcome = verdict.Inconclusive
+	}
+	r.Message, r.Detail = cmp.Or(strings.Join(messages, "; "), r.Message), strings.Join(details, "\n")
+	return r
+}

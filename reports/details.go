@@ -1,0 +1,91 @@
+package reports
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// lines builds text of which every line is safe to print.
+type lines []string
+
+func (l *lines) addf(format string, args ...any) {
+	*l = append(*l, safetext.Line(fmt.Sprintf(format, args...)))
+}
+
+// field adds a labelled value, unless it is empty.
+func (l *lines) field(label, value string) {
+	if value == "" {
+		return
+	}
+	for line := range strings.SplitSeq(safetext.Lines(strings.TrimRight(value, "\n")), "\n") {
+		l.addf("%-*s%s", labelWidth, label, line)
+		label = ""
+	}
+}
+
+const labelWidth = 14
+
+// details is all that there is to say about a result, below its message.
+func details(r *verdict.Result) lines {
+	var l lines
+	if r.Kind == verdict.Rule {
+		l.field("rule:", fmt.Sprintf("%s (%s), %d examined", r.Name, r.Source, r.Examined))
+	}
+	l.field("why:", r.Why)
+	const mostMeasurements = 20
+	for _, m := range r.Measurements[:min(len(r.Measurements), mostMeasurements)] {
+		l.field("measured:", fmt.Sprintf("%s: %s", m.Text, m.Outcome))
+	}
+	l.field("note:", r.Detail)
+	for _, f := range r.Findings {
+		if len(r.Findings) > 1 || !strings.HasPrefix(r.Message, f.Summary) {
+			l = append(l, "")
+			l.field("finding:", f.Summary)
+		}
+		l.field("where:", where(&f))
+		l.field("request:", f.Request)
+		if r.Outcome != verdict.Inconclusive {
+			l.field("likely cause:", f.Cause)
+			l.field("check next:", f.Next)
+		}
+		l.addf("  %7s %12s", "frame", "time (s)")
+		for _, e := range f.Evidence {
+			pointer := " "
+			if e.Culprit {
+				pointer = ">"
+			}
+			l.addf("%s %7d %12.6f  %s", pointer, e.Frame, e.Time.Seconds(), e.Text)
+		}
+	}
+	if len(r.Findings) > 0 {
+		l.field("capture:", strings.Join(r.Captures, ", "))
+	}
+	return l
+}
+
+func where(f *verdict.Finding) string {
+	var parts []string
+	if f.Endpoint != "" {
+		parts = append(parts, "endpoint "+f.Endpoint)
+	}
+	if f.Phase != "" {
+		parts = append(parts, "phase "+f.Phase)
+	}
+	frames := make([]string, len(f.Frames))
+	for i, frame := range f.Frames {
+		frames[i] = strconv.FormatUint(frame, 10)
+	}
+	noun := "frame"
+	if len(frames) > 1 {
+		noun = "frames"
+	}
+	text := strings.Join(append(parts, fmt.Sprintf("at %.6f s, %s %s", f.Time.Seconds(), noun, strings.Join(frames, " and "))), ", ")
+	if f.LastFrame != 0 {
+		text += fmt.Sprintf("; %d times in all, last in frame %d", f.Count, f.LastFrame)
+	}
+	return text
+}

@@ -1,0 +1,220 @@
+package reports
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jedib0t/go-pretty/v6/text"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Style says what a terminal can show.
+type Style struct {
+	Colour bool
+	// Width is the number of columns to wrap sentences at, or zero for none.
+	Width int
+}
+
+// Terminal writes the report for a person: a line for each result, then each
+// one that needs attention in full, and last the verdict.
+func Terminal(w io.Writer, r *verdict.Report, style Style) error {
+	t := &terminal{Style: style}
+	if r.Simulated {
+		t.line("Simulated: a virtual device on a model of a host. No real USB stack took part.")
+		t.line("")
+	}
+	for _, device := range deviceNames(r) {
+		t.overview(r, device)
+	}
+	for _, outcome := range []verdict.Outcome{verdict.Warning, verdict.Inconclusive, verdict.Fail} {
+		for _, alike := range groupAlike(r.Results, func(r *verdict.Result) bool { return r.Outcome == outcome }) {
+			t.explain(alike)
+		}
+	}
+	for _, note := range r.Notes {
+		t.wrapped("Note: ", safetext.Line(note))
+	}
+	t.line(fmt.Sprintf("Verdict: %s (%s)", t.paint(r.Verdict, strings.ToUpper(string(r.Verdict))), countOutcomes(r.Results)))
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+type terminal struct {
+	strings.Builder
+	Style
+}
+
+func (t *terminal) line(s string) { t.WriteString(strings.TrimRight(s, " ") + "\n") }
+
+// wrapped continues a long text under its own start.
+func (t *terminal) wrapped(lead, body string) {
+	const narrowest = 30
+	indent := text.StringWidthWithoutEscSequences(lead)
+	if t.Width-indent >= narrowest {
+		body = text.WrapSoft(body, t.Width-indent)
+	}
+	for part := range strings.SplitSeq(body, "\n") {
+		t.line(lead + part)
+		lead = strings.Repeat(" ", indent)
+	}
+}
+
+func (t *terminal) paint(o verdict.Outcome, s string) string {
+	colour := text.Faint
+	switch o {
+	case verdict.Pass:
+		colour = text.FgGreen
+	case verdict.Fail:
+		colour = text.FgRed
+	case verdict.Inconclusive:
+		colour = text.FgMagenta
+	case verdict.Warning, verdict.Waived:
+		colour = text.FgYellow
+	default:
+	}
+	if !t.Colour {
+		return s
+	}
+	return colour.EscapeSeq() + s + text.Reset.EscapeSeq()
+}
+
+func word(o verdict.Outcome) string {
+	if o == verdict.Fail || o == verdict.Inconclusive {
+		return strings.ToUpper(string(o))
+	}
+	return string(o)
+}
+
+func deviceNames(r *verdict.Report) []string {
+	var names []string
+	for _, result := range r.Results {
+		if !slices.Contains(names, result.Device) {
+			names = append(names, result.Device)
+		}
+	}
+	return names
+}
+
+// groupAlike joins the results of one device that did not run, or could not tell, for one reason.
+func groupAlike(results []verdict.Result, keep func(*verdict.Result) bool) [][]*verdict.Result {
+	var groups [][]*verdict.Result
+	for i := range results {
+		r := &results[i]
+		if !keep(r) {
+			continue
+		}
+		at := slices.IndexFunc(groups, func(g []*verdict.Result) bool {
+			return r.Outcome == verdict.Inconclusive && g[0].Outcome == r.Outcome && g[0].Device == r.Device && g[0].Message == r.Message
+		})
+		if at < 0 {
+			at, groups = len(groups), append(groups, nil)
+		}
+		groups[at] = append(groups[at], r)
+	}
+	return groups
+}
+
+func (t *terminal) overview(r *verdict.Report, device string) {
+	t.wrapped("", safetext.Line(heading(r, device)))
+	groups := groupAlike(r.Results, func(r *verdict.Result) bool { return r.Device == device })
+	quiet := !slices.ContainsFunc(groups, func(g []*verdict.Result) bool { return g[0].Outcome != verdict.Pass && g[0].Outcome != verdict.Skipped })
+	if quiet && len(r.Devices) > 1 && device != "" {
+		t.line("  " + countOutcomes(slices.DeleteFunc(slices.Clone(r.Results), func(r verdict.Result) bool { return r.Device != device })))
+		groups = nil
+	}
+	outcomeWidth, nameWidth := 0, 0
+	for _, g := range groups {
+		outcomeWidth, nameWidth = max(outcomeWidth, len(g[0].Outcome)), max(nameWidth, text.StringWidth(label(g)))
+	}
+	for _, g := range groups {
+		outcome := t.paint(g[0].Outcome, text.Pad(word(g[0].Outcome), outcomeWidth, ' '))
+		t.wrapped(fmt.Sprintf("  %s  %s  ", outcome, text.Pad(label(g), nameWidth, ' ')), safetext.Line(g[0].Message))
+	}
+	t.line("")
+}
+
+func label(alike []*verdict.Result) string {
+	if len(alike) > 1 {
+		return quantity.Count(len(alike), "check")
+	}
+	return safetext.Line(alike[0].Name)
+}
+
+func heading(r *verdict.Report, name string) string {
+	if name == "" {
+		return "Overall"
+	}
+	var facts []string
+	for _, d := range r.Devices {
+		if d.Name != name {
+			continue
+		}
+		for _, fact := range [][2]string{{"%s", d.ID}, {`"%s"`, d.Product}, {"serial %s", d.Serial}, {"firmware %s", d.Firmware}, {"%s speed", d.Speed}, {"port %s", d.Port}} {
+			if said := fmt.Sprintf(fact[0], fact[1]); fact[1] != "" && said != name {
+				facts = append(facts, said)
+			}
+		}
+	}
+	if len(facts) == 0 {
+		return name
+	}
+	return fmt.Sprintf("%s (%s)", name, strings.Join(facts, ", "))
+}
+
+func (t *terminal) explain(alike []*verdict.Result) {
+	r := *alike[0]
+	if len(alike) > 1 {
+		r.Kind, r.Why, r.Measurements = "", "", nil
+	}
+	body := details(&r)
+	if len(alike) > 1 {
+		names := make([]string, len(alike))
+		for i, each := range alike {
+			names[i] = each.Name
+		}
+		body.field("checks:", strings.Join(names, ", "))
+	}
+	if len(body) == 0 && r.Outcome != verdict.Fail {
+		return
+	}
+	subject := label(alike)
+	if r.Device != "" {
+		subject += " on " + safetext.Line(r.Device)
+	}
+	t.wrapped(t.paint(r.Outcome, word(r.Outcome))+" ", subject+": "+safetext.Line(r.Message))
+	for _, line := range body {
+		if isSentence := len(line) > labelWidth && line[0] != '>' && (line[0] != ' ' || strings.TrimSpace(line[:labelWidth]) == ""); isSentence {
+			t.wrapped("  "+line[:labelWidth], line[labelWidth:])
+		} else {
+			t.line("  " + line)
+		}
+	}
+	t.line("")
+}
+
+func countOutcomes(results []verdict.Result) string {
+	var parts []string
+	for _, kind := range []struct {
+		outcome verdict.Outcome
+		word    string
+	}{
+		{verdict.Fail, "failed"}, {verdict.Inconclusive, "inconclusive"}, {verdict.Warning, "warned"},
+		{verdict.Waived, "waived"}, {verdict.Pass, "passed"}, {verdict.Skipped, "skipped"},
+	} {
+		n := 0
+		for _, r := range results {
+			if r.Outcome == kind.outcome {
+				n++
+			}
+		}
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, kind.word))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
