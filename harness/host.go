@@ -31,7 +31,7 @@ type Host interface {
 	Link(device trace.Attached) (io.ReadWriteCloser, error)
 }
 
-// AllPayload, as the number of payload bytes to record, keeps them all.
+// AllPayload is the number of payload bytes to record that keeps them all.
 const AllPayload = -1
 
 // Recorder is a capture under way. Its methods may be called concurrently.

@@ -86,8 +86,9 @@ func (p *process) abandon() {
 	for _, pipe := range p.pipes {
 		_ = pipe.Close()
 	}
+	// The receiver ends only once its last report is taken.
 	go func() {
-		for range p.reports { //nolint:revive // Lets the receiver end.
+		for range p.reports {
 		}
 	}()
 }

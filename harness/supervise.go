@@ -23,8 +23,8 @@ const (
 type supervisor struct {
 	*attempt
 	process *process
-	// spec is the one that is running, or "".
-	spec string
+	// spec and phase are those under way, or "".
+	spec, phase string
 	// accounted is set once a spec has run, or the journal says why none has.
 	accounted bool
 }
@@ -48,7 +48,21 @@ func (a *attempt) supervise(ctx context.Context, device trace.Attached) error {
 	defer a.progress.endSpecs()
 	a.journal(runfolder.Entry{WorkerPID: p.cmd.Process.Pid, Log: log})
 	p.order(worker.Order{Job: &worker.Job{Device: device, Workloads: a.device.workloads, Suites: a.device.suites, Focus: a.Focus}})
-	return (&supervisor{attempt: a, process: p}).follow(ctx)
+	s := &supervisor{attempt: a, process: p}
+	err = s.follow(ctx)
+	s.disownPhase()
+	return err
+}
+
+// disownPhase declares a hole in a phase that the worker did not end. The
+// silence since is the worker's, and must not fail the device's throughput or gaps.
+func (s *supervisor) disownPhase() {
+	if s.phase == "" {
+		return
+	}
+	// If these fail so does the capture's closing, which is reported.
+	_ = s.recorder.Mark(trace.Mark{Kind: trace.MarkLoss, Name: "the worker did not finish the phase"})
+	_ = s.recorder.Mark(trace.Mark{Kind: trace.MarkPhaseEnd, Name: s.phase})
 }
 
 func (s *supervisor) follow(ctx context.Context) error {
@@ -114,6 +128,12 @@ func (s *supervisor) stop(ctx context.Context) error {
 func (s *supervisor) mark(m trace.Mark) error {
 	if err := s.recorder.Mark(m); err != nil {
 		return fmt.Errorf("the capture failed%s: %w", s.during(), err)
+	}
+	switch m.Kind {
+	case trace.MarkPhase:
+		s.phase = m.Name
+	case trace.MarkPhaseEnd:
+		s.phase = ""
 	}
 	return nil
 }

@@ -28,6 +28,7 @@ devices:
     port: 1-1
     wait: 1m
     watchdog: 6s
+    rules: [builtin:standard, steady.yaml]
     workloads:
       control: {count: 1}
       interrupt:
@@ -36,6 +37,14 @@ devices:
         duration: 24h
         setup: [{request_type: vendor, request: 0x01, value: 1}]
         teardown: [{request_type: vendor, request: 0x01, value: 0}]
+`
+
+// steadyRules would fail the device if a hung worker's silence were held against it.
+const steadyRules = `version: 1
+rules:
+  - name: steady
+    measure: {phase: interrupt-in, endpoint: 0x83}
+    limits: {gap: {max: 5.9s}}
 `
 
 // patience only keeps a broken test from hanging.
@@ -55,6 +64,7 @@ func startEndlessRun(t *testing.T) endlessRun {
 	r := endlessRun{WithT: NewWithT(t), out: filepath.Join(dir, "run")}
 	bench := filepath.Join(dir, "bench.yaml")
 	r.Expect(os.WriteFile(bench, []byte(endlessBench), 0o600)).To(Succeed())
+	r.Expect(os.WriteFile(filepath.Join(dir, "steady.yaml"), []byte(steadyRules), 0o600)).To(Succeed())
 	r.cmd = exec.CommandContext(t.Context(), "usbproof", "demo", "--bench", bench, "--out", r.out)
 	r.cmd.Stdout, r.cmd.Stderr = t.Output(), t.Output()
 	r.Expect(r.cmd.Start()).To(Succeed())
@@ -63,7 +73,7 @@ func startEndlessRun(t *testing.T) endlessRun {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(run.Devices).To(ConsistOf(HaveField("Attempts", ConsistOf(HaveField("Results", HaveLen(3))))))
 		r.worker = run.Devices[0].Attempts[0].WorkerPID
-		g.Expect(r.read(runfolder.LogName("demo", 1))).To(ContainSubstring("interrupt-in"))
+		g.Expect(r.read(runfolder.CaptureName("demo", 1, 1))).To(ContainSubstring("interrupt-in"))
 	}, patience).Should(Succeed())
 	return r
 }
