@@ -32,8 +32,8 @@ const labelWidth = 14
 // details is all that there is to say about a result, below its message.
 func details(r *verdict.Result) lines {
 	var l lines
-	if r.Kind == verdict.Rule {
-		l.field("rule:", fmt.Sprintf("%s (%s), %d examined", r.Name, r.Source, r.Examined))
+	if r.Rule != "" {
+		l.field("rule:", fmt.Sprintf("%s (%s; %d examined)", r.Rule, r.Source, r.Examined))
 	}
 	l.field("why:", r.Why)
 	const mostMeasurements = 20

@@ -169,7 +169,7 @@ func heading(r *verdict.Report, name string) string {
 func (t *terminal) explain(alike []*verdict.Result) {
 	r := *alike[0]
 	if len(alike) > 1 {
-		r.Kind, r.Why, r.Measurements = "", "", nil
+		r.Rule, r.Why, r.Measurements = "", "", nil
 	}
 	body := details(&r)
 	if len(alike) > 1 {

@@ -78,6 +78,8 @@ func summarise(r *record) string {
 		return nameOf(t) + " was submitted"
 	case t.Status == trace.Timeout && timed:
 		return fmt.Sprintf("timeout of %s: no answer after %s", nameOf(t), quantity.Time(latency))
+	case t.Status == trace.Pending && timed:
+		return fmt.Sprintf("%s was still unanswered after %s", nameOf(t), quantity.Time(latency))
 	case t.Withdrawn() && timed:
 		return fmt.Sprintf("%s was %s after %s", nameOf(t), t.Status, quantity.Time(latency))
 	case t.Status != trace.OK:
@@ -127,7 +129,7 @@ func summariseEvent(e *trace.BusEvent) string {
 			return "resume failed: " + shown
 		}
 	case trace.Detach:
-		return "the device detached: it was unplugged, or disconnected itself"
+		return "the device detached (unplug or disconnect)"
 	case trace.BandwidthRefused:
 		return "the host refused bandwidth for " + nameOf(e.Culprit)
 	case trace.HostError:

@@ -261,6 +261,9 @@ func diagnoseDetach(e *trace.BusEvent) diagnosis {
 		d = diagnosis{cause: "The hub above the device detached.", next: "Check the hub's power and its cable."}
 	default:
 	}
+	if e.InFlight > 0 {
+		d.cause += fmt.Sprintf(" It had %s in flight.", quantity.Count(e.InFlight, "transfer"))
+	}
 	if e.Errors > 0 {
 		d.cause += fmt.Sprintf(" It also accounts for the %s just before it.", quantity.Count(e.Errors, "failed transfer"))
 	}

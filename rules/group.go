@@ -65,7 +65,9 @@ type reading struct {
 // bursts tells lone isochronous losses from runs of them.
 type bursts struct {
 	run, longest int
-	code         int32
+	// alone and together count the lost packets by whether a neighbour was lost too.
+	alone, together int
+	code            int32
 }
 
 func newGroup(key groupKey, m *measure, h *history) *group {
@@ -357,6 +359,13 @@ func (b *bursts) add(p trace.Packet) {
 		b.run = 0
 		return
 	}
-	b.run++
+	switch b.run++; b.run {
+	case 1:
+		b.alone++
+	case 2:
+		b.alone, b.together = b.alone-1, b.together+2
+	default:
+		b.together++
+	}
 	b.longest, b.code = max(b.longest, b.run), p.Code
 }

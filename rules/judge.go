@@ -111,7 +111,7 @@ func (e *ending) judge(index int) verdict.Result {
 }
 
 func (r *rule) result() verdict.Result {
-	return verdict.Result{Name: r.name, Kind: verdict.Rule, Why: r.why, Source: fmt.Sprintf("%s:%d", r.at.File, r.at.Line)}
+	return verdict.Result{Name: r.name, Kind: verdict.Rule, Why: r.why, Rule: r.text, Source: fmt.Sprintf("%s:%d", r.at.File, r.at.Line)}
 }
 
 func headline(findings []verdict.Finding, total int, countsCases bool) string {

@@ -20,10 +20,10 @@ const (
 // replaces an earlier one of the same name. The error lists every mistake, one
 // to a line, as file:line:column and what is wrong.
 func Load(names ...string) (*Set, error) {
-	l := &loader{read: readSource, locate: besideIncluder}
+	l := &loader{read: readSource, locate: func(includer string, _ int, written string) string { return yamldoc.Beside(includer, written) }}
 	roots := make([]string, len(names))
 	for i, name := range names {
-		roots[i] = besideIncluder("", 0, name)
+		roots[i] = filepath.Clean(name)
 	}
 	return l.load(roots)
 }
@@ -58,17 +58,6 @@ func readSource(name string) (string, error) {
 		return Pack(name)
 	}
 	return yamldoc.ReadFile(name)
-}
-
-func besideIncluder(includer string, _ int, written string) string {
-	if strings.HasPrefix(written, builtinPrefix) {
-		return written
-	}
-	if includer == "" || filepath.IsAbs(written) {
-		return filepath.Clean(written)
-	}
-	// A file written on Windows has to work on Linux too.
-	return filepath.Join(filepath.Dir(includer), strings.ReplaceAll(written, `\`, "/"))
 }
 
 type loader struct {

@@ -126,6 +126,8 @@ func (g *group) measurement(l *limit, s *standing, r *reading, e *ending) verdic
 		detail = fmt.Sprintf(" (%d of %d packets lost)", t.lostPackets, t.packets)
 	case l.metric == errorRateMetric:
 		detail = fmt.Sprintf(" (%d of %d transfers)", t.failed, t.answered)
+	case l.metric.followsCounter():
+		detail = fmt.Sprintf(" (in %s of the counter)", quantity.Count(int(t.counterSteps), "step"))
 	case l.metric == throughputMetric:
 		detail = fmt.Sprintf(" (%s in %s)", quantity.Bytes(float64(t.timedBytes), quantity.Digits), quantity.Time(t.span))
 	}
@@ -190,11 +192,11 @@ func (g *group) finding(l *limit, s *standing, r *reading, m verdict.Measurement
 
 func (g *group) diagnoseLoss() (cause, next string) {
 	switch b := g.bursts; {
-	case b.longest > 1:
-		cause = fmt.Sprintf("Packets were lost in bursts, of up to %d in a row (status %d). Something probably held up the firmware, or the host, for that many intervals.", b.longest, b.code)
+	case b.together > b.alone:
+		cause = fmt.Sprintf("Packets were lost mostly in bursts, of up to %d in a row (status %d). Something probably held up the firmware, or the host, for that many intervals.", b.longest, b.code)
 		next = "Look for a long interrupt or critical section in the firmware, and for load on the host at those times."
-	case b.longest == 1:
-		cause = fmt.Sprintf("Packets were lost one at a time (status %d). That suggests a marginal signal, or firmware that sometimes just misses its interval.", b.code)
+	case b.alone > 0:
+		cause = fmt.Sprintf("Packets were lost mostly alone, at most %d in a row (status %d). That suggests a marginal signal, or firmware that sometimes just misses its interval.", b.longest, b.code)
 		next = "Try a shorter cable. If the loss stays, check that the firmware has the next packet ready in time."
 	default:
 		cause, next = "The trace counts the lost packets but does not list them.", "Capture in the binary format to see whether they come in bursts."

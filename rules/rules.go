@@ -9,10 +9,12 @@ import (
 	"errors"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/usb"
 )
 
 // Standard is the built-in pack that applies when no rule file is named.
@@ -60,9 +62,11 @@ type binding struct {
 
 type rule struct {
 	name, why string
-	at        yamldoc.Position
-	optional  bool
-	warnOnly  bool
+	// text is the rule on one line.
+	text     string
+	at       yamldoc.Position
+	optional bool
+	warnOnly bool
 	// subject is what the rule selects: its never, measure or after.
 	subject *selector
 	// warn is for a never rule, measure for a measure rule, and sequence for an after rule.
@@ -93,6 +97,17 @@ func (s *Set) Names() []string {
 		}
 	}
 	return names
+}
+
+// IDs lists the vendor and product ids that the files name with their device key.
+func (s *Set) IDs() []usb.ID {
+	var ids []usb.ID
+	for _, b := range s.bindings {
+		if b.device.hasID && !slices.Contains(ids, b.device.id) {
+			ids = append(ids, b.device.id)
+		}
+	}
+	return ids
 }
 
 // PayloadBytes is how much of each bulk, interrupt or isochronous payload a

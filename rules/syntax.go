@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	y "github.com/usbproof/usbproof/internal/yamldoc"
@@ -126,7 +125,7 @@ func (d ruleDraft) compile(n y.Node) *rule {
 		}
 	}
 	r := &d.rule
-	r.at = n.At
+	r.at, r.text = n.At, n.OneLine("name", "why", "optional", "severity")
 	switch {
 	case d.measured != nil && (d.never != nil || d.after != nil):
 		n.Errorf("a rule with measure cannot also have never or after; write two rules")
@@ -177,19 +176,11 @@ var waiverSyntax = y.Convert(y.Object(
 	y.Key("only", "What is let through. The same fault elsewhere still fails.", y.Locate(conditionSyntax),
 		func(w *waiver, v y.Located[*condition]) { w.only = newSelector(v.Node, v.Value, nil) }),
 	y.Key("reason", "Why the fault is accepted.", y.Text(), func(w *waiver, v string) { w.reason = v }).Required(),
-	y.Key("until", "The last day, in UTC, of the captures that it covers.", y.Scalar(parseDay).Suggesting("2027-03-01"), func(w *waiver, v time.Time) { w.until = v }).Required(),
+	y.Key("until", "The last day, in UTC, of the captures that it covers.", y.Date(), func(w *waiver, v time.Time) { w.until = v }).Required(),
 ), func(n y.Node, w waiver) waiver {
 	w.node = n
 	return w
 })
-
-func parseDay(text string) (time.Time, error) {
-	day, err := time.Parse("2006-1-2", strings.NewReplacer("/", "-", ".", "-").Replace(text))
-	if err != nil {
-		return day, fmt.Errorf("%q is not a date; write the year first, as in 2027-03-01", text)
-	}
-	return day, nil
-}
 
 func (d ruleDraft) compileMeasure(n y.Node) *measure {
 	m := &measure{limits: slices.Clone(d.limits), per: d.per, window: d.window, counter: d.counter}

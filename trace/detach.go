@@ -1,5 +1,7 @@
 package trace
 
+import "github.com/usbproof/usbproof/usb"
+
 // detach reports that the port has lost its device.
 func (tr *Tracker) detach(p *port, symptom Symptom) {
 	b := p.bus
@@ -47,6 +49,16 @@ func (tr *Tracker) remove(d *Device, symptom Symptom) {
 				event.Culprit = n.culprit()
 			}
 			n.joinDetach()
+		}
+	}
+	for n := tr.oldest; n != nil; n = n.next {
+		if n.Device.resolved() != d {
+			continue
+		}
+		// A request that was under way says more than a read that was only waiting.
+		if event.InFlight++; event.Culprit == nil || event.Errors == 0 && n.Type == usb.Control && event.Culprit.Type != usb.Control {
+			event.Culprit = n.culprit()
+			event.Culprit.Status, event.Culprit.End = Pending, max(b.now, n.Start)
 		}
 	}
 	tr.raise(b, event)

@@ -253,6 +253,8 @@ type BusEvent struct {
 	Culprit *Transfer
 	// Errors counts the failed transfers that are a part of the event.
 	Errors int
+	// InFlight counts the transfers that were open at a detach.
+	InFlight int
 	// Retries counts the times that an enumeration repeated a step or started
 	// again, and Attempts the times that it started.
 	Retries, Attempts int

@@ -97,6 +97,14 @@ var namedRequests = []NamedRequest{
 // A name may appear more than once.
 func NamedRequests() []NamedRequest { return slices.Clone(namedRequests) }
 
+// Kind is standard or class.
+func (r NamedRequest) Kind() RequestKind {
+	if r.Class == 0 {
+		return StandardRequest
+	}
+	return ClassRequest
+}
+
 // Fits reports whether s has the shape of r. Classes reuse request codes, so
 // for a class request the interface's class has to agree too.
 func (r NamedRequest) Fits(s Setup) bool {

@@ -51,7 +51,8 @@ type Result struct {
 	// Message is one line. Detail may add more, such as what to do about an inconclusive result.
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
-	// Why is the rule's own reason, and Source the place where it is written.
+	// Rule is the rule on one line, Why its own reason, and Source the place where it is written.
+	Rule   string `json:"rule,omitempty"`
 	Why    string `json:"why,omitempty"`
 	Source string `json:"source,omitempty"`
 	// Examined counts the transfers and bus events that the outcome rests on.

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/usbproof/usbproof/internal/gate"
@@ -21,24 +19,12 @@ func newCheckCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			report, err := gate.Check(args[0], options)
-			if err != nil {
-				report = gate.Unreadable(err)
-			}
-			// Written also after an error, so that no earlier report is taken for this one.
-			if junit != "" {
-				err = errors.Join(err, gate.WriteJUnit(junit, report, args[0]))
-			}
-			switch {
-			case err != nil:
-			case asJSON:
-				err = reports.JSON(cmd.OutOrStdout(), report)
-			default:
-				err = printReport(cmd, report)
-			}
-			if err != nil {
-				return err
-			}
-			return exitFor(report.Verdict)
+			return deliver(report, err, junit, args[0], func() error {
+				if asJSON {
+					return reports.JSON(cmd.OutOrStdout(), report)
+				}
+				return printReport(cmd, report)
+			})
 		},
 	}
 	cmd.Flags().StringArrayVar(&options.Rules, "rules", nil, "rule `file` or built-in pack to judge by; may be repeated")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -8,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/usbproof/usbproof/internal/gate"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/safetext"
 	"github.com/usbproof/usbproof/reports"
@@ -20,6 +22,24 @@ func finish(cmd *cobra.Command, report *verdict.Report, dir string) error {
 		return err
 	}
 	cmd.PrintErrln(safetext.Line(fmt.Sprintf("Reports: %s, %s", filepath.Join(dir, runfolder.JUnitFile), filepath.Join(dir, runfolder.ResultFile))))
+	return exitFor(report.Verdict)
+}
+
+// deliver writes any JUnit file, shows the report and returns its exit code. The
+// file is written after an error too, so that no earlier one is taken for it.
+func deliver(report *verdict.Report, err error, junit, input string, show func() error) error {
+	if err != nil {
+		report = gate.Unreadable(err)
+	}
+	if junit != "" {
+		err = errors.Join(err, gate.WriteJUnit(junit, report, input))
+	}
+	if err == nil {
+		err = show()
+	}
+	if err != nil {
+		return err
+	}
 	return exitFor(report.Verdict)
 }
 

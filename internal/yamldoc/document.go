@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -86,6 +87,15 @@ func ReadFile(path string) (string, error) {
 		return "", fmt.Errorf("%s is larger than the limit of 1 MiB", path)
 	}
 	return string(text), err
+}
+
+// Beside resolves a path that is written in a file. The name of a built-in pack stays as it is.
+func Beside(file, written string) string {
+	if strings.HasPrefix(written, "builtin:") || filepath.IsAbs(written) {
+		return written
+	}
+	// A file written on Windows has to work on Linux too.
+	return filepath.Join(filepath.Dir(file), strings.ReplaceAll(written, `\`, "/"))
 }
 
 // Read reads a document of the given type. The result is whole only if no mistake was added.

@@ -2,6 +2,8 @@ package yamldoc
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"gopkg.in/yaml.v3"
 )
@@ -50,6 +52,40 @@ func (n Node) lookUp(key string) (Node, bool) {
 		}
 	}
 	return Node{}, false
+}
+
+// OneLine prints a mapping's content on one line, aliases expanded, without the given keys.
+func (n Node) OneLine(without ...string) string {
+	const most = 400
+	text := []rune(strings.Join(n.pairs(without), ", "))
+	if len(text) > most {
+		return string(text[:most]) + "..."
+	}
+	return string(text)
+}
+
+func (n Node) pairs(without []string) (parts []string) {
+	for _, e := range n.entries(false) {
+		if !slices.Contains(without, e.name) {
+			parts = append(parts, e.name+": "+e.value.flow())
+		}
+	}
+	return parts
+}
+
+func (n Node) flow() string {
+	switch n.yaml.Kind {
+	case yaml.MappingNode:
+		return "{" + strings.Join(n.pairs(nil), ", ") + "}"
+	case yaml.SequenceNode:
+		var items []string
+		for _, item := range n.oneOrMany() {
+			items = append(items, item.flow())
+		}
+		return "[" + strings.Join(items, ", ") + "]"
+	default:
+		return n.yaml.Value
+	}
 }
 
 // at returns a node of the same document. An alias leads to its anchor.

@@ -3,25 +3,17 @@ package rules
 import (
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/usbproof/usbproof/internal/quantity"
 	y "github.com/usbproof/usbproof/internal/yamldoc"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 )
 
-// request is a bRequest by number, or the requests that have one name.
-type request struct {
-	code  uint8
-	named []usb.NamedRequest
-}
-
-func (r request) matches(t *trace.Transfer) answer {
-	if r.named == nil {
-		return answerOf(t.Setup.Request == r.code)
+func isRequest(r y.Request, t *trace.Transfer) answer {
+	if r.Named == nil {
+		return answerOf(t.Setup.Request == r.Code)
 	}
-	for _, n := range r.named {
+	for _, n := range r.Named {
 		switch {
 		case !n.Fits(t.Setup):
 		case n.Class == 0 || n.Class == t.Class():
@@ -33,24 +25,9 @@ func (r request) matches(t *trace.Transfer) answer {
 	return no
 }
 
-func requestSyntax() y.Type[[]request] {
-	var choices []y.Choice[request]
-	for _, n := range usb.NamedRequests() {
-		i := slices.IndexFunc(choices, func(c y.Choice[request]) bool { return c.Word == n.Name })
-		if i < 0 {
-			i, choices = len(choices), append(choices, y.Choice[request]{Word: n.Name})
-		}
-		choices[i].Value.named = append(choices[i].Value.named, n)
-	}
-	return y.OneOrMore(y.EnumOrNumber(func(text string) (request, error) {
-		n, err := quantity.Integer(text, math.MaxUint8)
-		return request{code: uint8(n)}, err
-	}, choices...))
-}
-
 // setupDraft keeps the keys of one selector that can contradict each other in the setup packet.
 type setupDraft struct {
-	requests   []request
+	requests   []y.Request
 	kinds      []usb.RequestKind
 	directions []usb.Direction
 	descriptor bool
@@ -63,13 +40,9 @@ func (d setupDraft) check(n y.Node) {
 	}
 	possible := d.requests == nil && (!d.descriptor || allows(usb.StandardRequest, usb.GetDescriptor))
 	for _, r := range d.requests {
-		possible = possible || r.named == nil && (!d.descriptor || allows(usb.StandardRequest, r.code))
-		for _, named := range r.named {
-			kind := usb.ClassRequest
-			if named.Class == 0 {
-				kind = usb.StandardRequest
-			}
-			possible = possible || allows(kind, named.Code) && (d.directions == nil || slices.Contains(d.directions, named.Direction))
+		possible = possible || r.Named == nil && (!d.descriptor || allows(usb.StandardRequest, r.Code))
+		for _, named := range r.Named {
+			possible = possible || allows(named.Kind(), named.Code) && (d.directions == nil || slices.Contains(d.directions, named.Direction))
 		}
 	}
 	if !possible {
@@ -82,22 +55,16 @@ func setupField(test func(*trace.Transfer) answer) *condition {
 }
 
 func setupKeys() []y.Field[conditionDraft] {
-	var descriptors []y.Choice[usb.DescriptorType]
-	for t := usb.DescriptorDevice; t <= usb.DescriptorReport; t++ {
-		if name := t.String(); strings.IndexAny(name, "0123456789") != 0 {
-			descriptors = append(descriptors, y.Choice[usb.DescriptorType]{Word: name, Value: t})
-		}
-	}
 	word := func(name, doc string, of func(usb.Setup) uint16) y.Field[conditionDraft] {
 		return key(name, doc, numbers(y.Integer(0, math.MaxUint16)), func(v []span[int]) *condition {
 			return setupField(func(t *trace.Transfer) answer { return answerOf(within(v, int(of(t.Setup)))) })
 		})
 	}
 	return []y.Field[conditionDraft]{
-		y.Key("request", "The request, by name or as its bRequest.", requestSyntax(), func(d *conditionDraft, v []request) {
+		y.Key("request", "The request, by name or as its bRequest.", y.OneOrMore(y.RequestOrName()), func(d *conditionDraft, v []y.Request) {
 			options := make([]*condition, len(v))
 			for i, r := range v {
-				options[i] = setupField(r.matches)
+				options[i] = setupField(func(t *trace.Transfer) answer { return isRequest(r, t) })
 			}
 			d.setup.requests, d.parts = v, append(d.parts, anyOf(options...))
 		}),
@@ -105,7 +72,7 @@ func setupKeys() []y.Field[conditionDraft] {
 			d.setup.kinds = v
 			d.parts = append(d.parts, setupField(func(t *trace.Transfer) answer { return answerOf(slices.Contains(v, t.Setup.Kind())) }))
 		}),
-		y.Key("descriptor", "The type of descriptor that is read or written.", byteOr(descriptors...), func(d *conditionDraft, v []usb.DescriptorType) {
+		y.Key("descriptor", "The type of descriptor that is read or written.", y.OneOrMore(y.Descriptor()), func(d *conditionDraft, v []usb.DescriptorType) {
 			d.setup.descriptor = true
 			d.parts = append(d.parts, setupField(func(t *trace.Transfer) answer {
 				return answerOf(t.Setup.Descriptor() != 0 && slices.Contains(v, t.Setup.Descriptor()))

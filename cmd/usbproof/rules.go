@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/ruletest"
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/rules"
+)
+
+func newRulesCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "rules", Short: "Tools for rule authors", RunE: needsSubcommand}
+	cmd.AddCommand(newRulesLintCommand(), newRulesTestCommand(), newRulesListCommand(), newRulesSchemaCommand())
+	return cmd
+}
+
+func newRulesLintCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "lint FILE...",
+		Short: "Report every mistake in rule files, and in those that they include",
+		Long:  "Report every mistake in rule files, and in those that they include. The files are loaded together, as check loads them.",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, files []string) error {
+			set, err := rules.Load(files...)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s: %s, no mistakes\n", safetext.Line(strings.Join(files, ", ")), quantity.Count(len(set.Names()), "rule"))
+			return err
+		},
+	}
+}
+
+func newRulesTestCommand() *cobra.Command {
+	var focus, junit string
+	cmd := &cobra.Command{
+		Use:   "test FILE...",
+		Short: "Check that rules give the expected outcomes on captures or inline traces",
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, files []string) error {
+			report, err := ruletest.Run(files, focus)
+			return deliver(report, err, junit, files[0], func() error { return printReport(cmd, report) })
+		},
+	}
+	cmd.Flags().StringVar(&focus, "focus", "", "run only the tests whose names match this `regexp`")
+	cmd.Flags().StringVar(&junit, "junit", "", "also write a JUnit report to this `file`")
+	return cmd
+}
+
+func newRulesListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "list [PACK]...",
+		Short:   "Print the built-in packs as YAML",
+		Example: "  usbproof rules list\n  usbproof rules list builtin:strict > my.rules.yaml",
+		RunE: func(cmd *cobra.Command, packs []string) error {
+			if len(packs) == 0 {
+				packs = rules.Packs()
+			}
+			var texts []string
+			for _, name := range packs {
+				text, err := rules.Pack(name)
+				if err != nil {
+					return err
+				}
+				texts = append(texts, "# "+name+"\n"+text)
+			}
+			_, err := io.WriteString(cmd.OutOrStdout(), strings.Join(texts, "\n---\n"))
+			return err
+		},
+	}
+}
+
+func newRulesSchemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "schema [rules|bench|test]",
+		Short:     "Print the JSON Schema of rule files, bench files or rule tests, for editors",
+		ValidArgs: []string{"rules", "bench", "test"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			schema := rules.Schema
+			switch strings.Join(args, "") {
+			case "bench":
+				schema = harness.BenchSchema
+			case "test":
+				schema = ruletest.Schema
+			}
+			text, err := schema()
+			if err == nil {
+				_, err = cmd.OutOrStdout().Write(text)
+			}
+			return err
+		},
+	}
+}

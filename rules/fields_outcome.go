@@ -1,0 +1,149 @@
+package rules
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+func outcomeKeys() []y.Field[conditionDraft] {
+	episodes := y.Choices(trace.NoEpisode, trace.PartOfEnumeration, trace.PartOfResume, trace.PartOfDetach)
+	flag := func(name, doc string, only *condition, so func(*trace.Transfer) answer) y.Field[conditionDraft] {
+		return key(name, doc, y.Bool(), func(wanted bool) *condition {
+			return allOf(only, outcomeField(func(t *trace.Transfer) answer { return is(wanted, so(t)) }))
+		})
+	}
+	number := func(name, doc string, t y.Type[[]span[int]], only *condition, of func(*trace.Transfer) int) y.Field[conditionDraft] {
+		return key(name, doc, t, func(v []span[int]) *condition {
+			return allOf(only, outcomeField(func(t *trace.Transfer) answer { return answerOf(within(v, of(t))) }))
+		})
+	}
+	return []y.Field[conditionDraft]{
+		key("status", "How the transfer ended.", y.OneOrMore(y.Status()), func(v []trace.Status) *condition { return statusIs(v...) }),
+		key("code", "The status code as the host reported it.", spans(y.Scalar(parseCode), math.MinInt32, math.MaxInt32, cmp.Compare[int64]), func(v []span[int64]) *condition {
+			return outcomeField(func(t *trace.Transfer) answer { return answerOf(t.Status != trace.Pending && within(v, int64(t.Code))) })
+		}),
+		key("expected", "Whether the run provoked it on purpose. Without this key, only what it did not provoke matches.", y.OneOrMore(y.Bool()),
+			func(v []bool) *condition { return expectedIs(v...) }),
+		key("part_of", "The bus event that the transfer's error is a part of.", y.OneOrMore(y.Enum(episodes...)), func(v []trace.Episode) *condition {
+			return outcomeField(func(t *trace.Transfer) answer { return answerOf(slices.Contains(v, t.Episode)) })
+		}),
+		flag("legal", "For a STALL: whether a specification allows it.", statusIs(trace.Stall), func(t *trace.Transfer) answer {
+			if t.Legality == trace.Unsettled {
+				return unsettledStall
+			}
+			return answerOf(t.Legality == trace.Legal)
+		}),
+		flag("short", "For a successful transfer: whether it moved less than was asked for.", statusIs(trace.OK), func(t *trace.Transfer) answer {
+			if !t.Submitted {
+				return missingSubmission(t)
+			}
+			return answerOf(t.Short())
+		}),
+		flag("late", "For a control transfer: whether it took longer than USB 2.0 section 9.2.6 allows.", typeIs(usb.Control), isLate),
+		flag("truncated", "For a control transfer: whether it returned a descriptor shorter than its wTotalLength, with room for more.",
+			allOf(typeIs(usb.Control), statusIs(trace.OK)), isTruncated),
+		number("length", "The number of bytes moved.", sizes, allOf(), func(t *trace.Transfer) int { return t.Length }),
+		number("packets", "The number of isochronous packets.", counts, typeIs(usb.Isochronous), func(t *trace.Transfer) int { return t.PacketCount }),
+		number("lost_packets", "The number of isochronous packets in error.", counts, typeIs(usb.Isochronous), func(t *trace.Transfer) int { return t.PacketErrors }),
+		key("requested", "The number of bytes asked for.", sizes, func(v []span[int]) *condition {
+			return submissionField(func(t *trace.Transfer) answer { return answerOf(within(v, t.Requested)) })
+		}),
+		key("address", "The device's address at the time.", byteNumbers, func(v []span[int]) *condition {
+			return transferField(everything, func(t *trace.Transfer) answer { return answerOf(within(v, int(t.Address))) })
+		}),
+		key("latency", "The time from submission to completion.", numbers(y.Duration()), func(v []span[time.Duration]) *condition {
+			return transferField(everything, func(t *trace.Transfer) answer {
+				latency, known := latencyOf(t)
+				if known != yes {
+					return known
+				}
+				return answerOf(within(v, latency))
+			})
+		}),
+		key("payload", "Numbers in the payload, which must all match.", y.OneOrMore(payloadSyntax), func(v []*condition) *condition { return allOf(v...) }),
+	}
+}
+
+// outcomeField is for what only the completion shows.
+func outcomeField(t func(*trace.Transfer) answer) *condition {
+	return transferField(everything, func(x *trace.Transfer) answer {
+		if x.EndLost {
+			return lostEvents
+		}
+		return t(x)
+	})
+}
+
+func statusIs(statuses ...trace.Status) *condition {
+	c := transferField(statusToo, func(t *trace.Transfer) answer {
+		switch {
+		case t.EndLost:
+			return lostEvents
+		case slices.Contains(statuses, t.Status):
+			return yes
+		case t.Status == trace.Unknown:
+			return unknownStatus
+		}
+		return no
+	})
+	c.mentionsStatus = true
+	return c
+}
+
+// is turns a test for something into a test for whether it is so or not, as wanted.
+func is(wanted bool, a answer) answer {
+	if wanted {
+		return a
+	}
+	return a.not()
+}
+
+// latencyOf answers no for a read that was simply still waiting, which has no latency.
+func latencyOf(t *trace.Transfer) (time.Duration, answer) {
+	latency, _ := t.Latency()
+	switch {
+	case t.EndLost:
+		return 0, lostEvents
+	case t.Refused, t.Status == trace.Disconnected, t.Withdrawn() && t.Type != usb.Control && t.Direction == usb.In:
+		return 0, no
+	case t.Early:
+		return 0, beforeTrace
+	case !t.Submitted:
+		return 0, noSubmission
+	case t.Untimed:
+		return 0, clockStep
+	}
+	return latency, yes
+}
+
+func isLate(t *trace.Transfer) answer {
+	latency, known := latencyOf(t)
+	if known != yes {
+		return known
+	}
+	least, most := t.TimeLimit()
+	if latency -= t.Queued; latency > least && latency <= most {
+		return noDescriptors
+	}
+	return answerOf(latency > most)
+}
+
+func isTruncated(t *trace.Transfer) answer {
+	switch {
+	case !t.Submitted:
+		return missingSubmission(t)
+	case !t.Short() || !t.Setup.Reads(usb.DescriptorConfiguration) && !t.Setup.Reads(usb.DescriptorOtherSpeed) && !t.Setup.Reads(usb.DescriptorBOS):
+		return no
+	case t.Length < 4:
+		return yes
+	case len(t.Data) < 4:
+		return noPayload
+	}
+	return answerOf(t.Length < t.DeclaredLength())
+}

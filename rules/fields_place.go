@@ -1,0 +1,82 @@
+package rules
+
+import (
+	"slices"
+
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+func placeKeys() []y.Field[conditionDraft] {
+	settingByte := func(name, doc string, of func(*usb.Setting) uint8) y.Field[conditionDraft] {
+		return key(name, doc, byteNumbers, func(v []span[int]) *condition {
+			return interfaceField(func(s *usb.Setting) bool { return within(v, int(of(s))) })
+		})
+	}
+	return []y.Field[conditionDraft]{
+		key("type", "The transfer type.", y.OneOrMore(y.TransferType()), func(v []usb.TransferType) *condition { return typeIs(v...) }),
+		y.Key("direction", "The direction of the data, seen from the host.", y.OneOrMore(y.Direction()), func(d *conditionDraft, v []usb.Direction) {
+			d.setup.directions = v
+			d.parts = append(d.parts, transferField(placeOnly, func(t *trace.Transfer) answer { return answerOf(slices.Contains(v, t.Direction)) }))
+		}),
+		key("endpoint", "The endpoint's address. 0 is the control pipe in both directions.", y.OneOrMore(y.Endpoint()), func(v []usb.Endpoint) *condition {
+			c := transferField(placeOnly, func(t *trace.Transfer) answer {
+				return answerOf(slices.ContainsFunc(v, func(e usb.Endpoint) bool { return isOn(t, e) }))
+			})
+			c.endpoints = v
+			return c
+		}),
+		key("phase", "The phase, which in a run is the name of a spec.", y.OneOrMore(y.Text()), func(v []string) *condition {
+			return &condition{phases: v, allPhases: v, test: func(s *subject) answer {
+				if s.phase() == anyPhase {
+					return undecided
+				}
+				return answerOf(s.phase() != nil && slices.Contains(v, s.phase().Name))
+			}}
+		}),
+		key("class", "The class of the interface.", y.OneOrMore(y.Class()), func(v []usb.Class) *condition {
+			return interfaceField(func(s *usb.Setting) bool { return slices.Contains(v, s.Class) })
+		}),
+		settingByte("subclass", "The subclass of the interface.", func(s *usb.Setting) uint8 { return s.Subclass }),
+		settingByte("protocol", "The protocol of the interface.", func(s *usb.Setting) uint8 { return s.Protocol }),
+		settingByte("interface", "The number of the interface.", func(s *usb.Setting) uint8 { return s.Interface }),
+		settingByte("alternate", "The alternate setting of the interface.", func(s *usb.Setting) uint8 { return s.Alternate }),
+	}
+}
+
+// isOn also takes 0x80, which is how Wireshark shows a control read.
+func isOn(t *trace.Transfer, e usb.Endpoint) bool {
+	return t.Endpoint == e || e == 0x80 && t.Endpoint == 0 && t.Direction == usb.In
+}
+
+func typeIs(types ...usb.TransferType) *condition {
+	return transferField(placeOnly, func(t *trace.Transfer) answer { return answerOf(slices.Contains(types, t.Type)) })
+}
+
+// interfaceField is for what the interface's descriptor says.
+func interfaceField(matches func(*usb.Setting) bool) *condition {
+	return &condition{test: onTransfer(placeOnly, func(s *subject) answer {
+		switch t := s.transfer; {
+		case s.imagined:
+			return undecided
+		case t.Setting != nil:
+			return answerOf(matches(t.Setting))
+		case lacksInterface(t):
+			return noDescriptors
+		}
+		return no
+	})}
+}
+
+// lacksInterface reports whether a transfer belongs to an interface that the trace does not describe.
+func lacksInterface(t *trace.Transfer) bool {
+	if t.Setting != nil || t.Type != usb.Control {
+		return t.Setting == nil
+	}
+	if to := t.Setup.Recipient(); to != usb.ToInterface && to != usb.ToEndpoint {
+		return false
+	}
+	c := t.Device.Configuration()
+	return c == nil || !c.Whole
+}
