@@ -20,9 +20,11 @@ rules:
     counter: {offset: 0, size: 2}
     limits:
       skipped: {max: 0}
+    optional: true # so that --suite and --focus can leave out its traffic
 
   - name: commands-answered
     why: The application gives up on a command after a second.
     after: {endpoint: 0x07, status: ok}
     expect: {endpoint: 0x87, status: ok}
     within: 1s
+    optional: true

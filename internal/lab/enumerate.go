@@ -42,7 +42,7 @@ func (h *hubDriver) identify(address uint8, newScheme bool) []byte {
 	for range rounds {
 		var start []byte
 		if newScheme {
-			start = h.readDescriptor(usb.DescriptorDevice, 0, 64)
+			start = h.readDescriptor(usb.DescriptorDevice, 64)
 			h.resetPort()
 		}
 		if h.address.Load() == 0 && (start != nil || !newScheme) {
@@ -50,10 +50,10 @@ func (h *hubDriver) identify(address uint8, newScheme bool) []byte {
 			h.address.Store(uint32(address))
 		}
 		if !newScheme {
-			start = h.readDescriptor(usb.DescriptorDevice, 0, 8)
+			start = h.readDescriptor(usb.DescriptorDevice, 8)
 		}
 		if start != nil {
-			return h.readDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize)
+			return h.readDescriptor(usb.DescriptorDevice, usb.DeviceDescriptorSize)
 		}
 		h.pause(roundPause)
 	}
@@ -62,15 +62,15 @@ func (h *hubDriver) identify(address uint8, newScheme bool) []byte {
 
 func (h *hubDriver) configure(address uint8, descriptor []byte) *trace.Attached {
 	identity, identified := usb.ParseDevice(descriptor)
-	configuration, ok := usb.ParseConfiguration(h.readDescriptor(usb.DescriptorConfiguration, 0, usb.ConfigurationDescriptorSize))
+	configuration, ok := usb.ParseConfiguration(h.readDescriptor(usb.DescriptorConfiguration, usb.ConfigurationDescriptorSize))
 	if !identified || !ok {
 		return nil
 	}
 	found := &trace.Attached{
 		Place: place, Address: address, ID: identity.ID, Speed: h.Speed(), Configuration: configuration.Value,
-		Descriptors: slices.Concat(descriptor, h.readDescriptor(usb.DescriptorConfiguration, 0, configuration.TotalLength)),
+		Descriptors: slices.Concat(descriptor, h.readDescriptor(usb.DescriptorConfiguration, configuration.TotalLength)),
 	}
-	if languages, _ := usb.ParseString(h.readDescriptor(usb.DescriptorString, 0, 255)); len(languages) > 0 {
+	if languages, _ := usb.ParseString(h.readDescriptor(usb.DescriptorString, 255)); len(languages) > 0 {
 		found.Product = h.readString(identity.Product, languages[0])
 		h.readString(identity.Manufacturer, languages[0])
 		found.Serial = h.readString(identity.Serial, languages[0])
@@ -82,9 +82,9 @@ func (h *hubDriver) configure(address uint8, descriptor []byte) *trace.Attached 
 	return found
 }
 
-func (h *hubDriver) readDescriptor(kind usb.DescriptorType, index uint8, length int) []byte {
+func (h *hubDriver) readDescriptor(kind usb.DescriptorType, length int) []byte {
 	for range tries {
-		if reply, code := h.request(usb.ReadDescriptor(kind, index, length)); code == 0 {
+		if reply, code := h.request(usb.ReadDescriptor(kind, 0, length)); code == 0 {
 			return reply
 		}
 	}

@@ -14,11 +14,16 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
-// Results is the folder in the guest whose contents come back to the host.
-const Results = "/results"
+const (
+	// guestResults is the folder in the guest whose contents come back to the host.
+	guestResults = "/results"
+	// kernelLog is what init.sh adds to them.
+	kernelLog = "dmesg.txt"
+)
 
 // stopGrace is how long a guest that was told to stop has for its reports.
 const stopGrace = time.Minute
@@ -26,6 +31,7 @@ const stopGrace = time.Minute
 // Job is what to do in one boot.
 type Job struct {
 	// Program is the usbproof binary, and Script the shell script that uses it.
+	// What that leaves in /results comes back.
 	Program, Script string
 	// Files are copied into the guest under their absolute paths.
 	Files []string
@@ -63,7 +69,7 @@ func Boot(ctx context.Context, job Job, scratch string) (status int, results str
 	if err != nil {
 		return 0, "", errors.New("the guest stopped without handing back its results")
 	}
-	return status, filepath.Join(share, Results), nil
+	return status, filepath.Join(share, guestResults), nil
 }
 
 func qemuArguments(job Job, kernelDir string) []string {
@@ -88,16 +94,24 @@ func emulate(ctx context.Context, job Job, scratch, kernelDir string) error {
 
 	var complaints bytes.Buffer
 	cmd := exec.CommandContext(life, qemu, qemuArguments(job, kernelDir)...)
-	// With a pipe in between, QEMU leaves the modes of the user's terminal alone.
-	cmd.Dir, cmd.Stdout, cmd.Stderr = scratch, io.MultiWriter(job.Console), &complaints
+	screen := &console{to: job.Console}
+	cmd.Dir, cmd.Stdout, cmd.Stderr = scratch, screen, &complaints
 	isolate(cmd)
 	keyboard, err := cmd.StdinPipe()
 	if err != nil {
 		return err
 	}
 	defer context.AfterFunc(ctx, func() {
-		askToStop(life, keyboard)
-		kill(errors.New("the guest did not stop when it was told to"))
+		if !screen.spoken.Load() {
+			kill(errors.New("the guest was still booting"))
+			return
+		}
+		fmt.Fprintln(keyboard)
+		select {
+		case <-life.Done():
+		case <-time.After(stopGrace):
+			kill(errors.New("the guest did not stop when it was told to"))
+		}
 	})()
 	if err := cmd.Run(); life.Err() != nil {
 		return context.Cause(life)
@@ -107,15 +121,13 @@ func emulate(ctx context.Context, job Job, scratch, kernelDir string) error {
 	return nil
 }
 
-// askToStop keeps asking until the grace is over, since a guest that is still booting hears nothing.
-func askToStop(life context.Context, keyboard io.Writer) {
-	grace, cancel := context.WithTimeout(life, stopGrace)
-	defer cancel()
-	for grace.Err() == nil {
-		fmt.Fprintln(keyboard)
-		select {
-		case <-grace.Done():
-		case <-time.After(time.Second / 4):
-		}
-	}
+// console passes on the guest's output. A guest that has spoken also listens.
+type console struct {
+	to     io.Writer
+	spoken atomic.Bool
+}
+
+func (c *console) Write(text []byte) (int, error) {
+	c.spoken.Store(true)
+	return c.to.Write(text)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -82,6 +83,9 @@ func inputFiles(planned *runfolder.Run) []string {
 
 // runInGuest replaces the contents of the run folder with the guest's.
 func runInGuest(ctx context.Context, options harness.Options, fault device.Fault, files []string) error {
+	if err := os.Remove(filepath.Join(options.Out, kernelLog)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
 	script, err := demoScript(options, fault)
 	if err != nil {
 		return err
@@ -116,7 +120,7 @@ func demoScript(options harness.Options, fault device.Fault) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	arguments := []string{"--out", Results, "--focus", options.Focus}
+	arguments := []string{"--out", guestResults, "--focus", options.Focus}
 	for _, file := range options.Rules {
 		arguments = append(arguments, "--rules", filepath.Clean(file))
 	}
@@ -127,7 +131,7 @@ func demoScript(options harness.Options, fault device.Fault) (string, error) {
 	return fmt.Sprintf("mkdir -p %[1]s && cd %[1]s\n"+
 		"usbproof lab plug --fault %[2]s --after %[3]s >/dev/console 2>&1 &\n"+
 		"exec usbproof run %[4]s >/dev/null\n",
-		quote(dir), quote(string(fault)), Results, quote(arguments...)), nil
+		quote(dir), quote(string(fault)), guestResults, quote(arguments...)), nil
 }
 
 // quote makes each word one argument to the shell.

@@ -12,14 +12,16 @@ stty -echo -onlcr
 hostname usbproof-lab
 for module in $(cat /modules/base.order); do insmod "/modules/$module.ko"; done
 
-{ while read -r _; do kill "$(cat /job.pid)" && break; done; } </dev/console >/dev/null 2>&1 &
-# Through the pipe, the job does not take the console for a terminal.
+{ read -r _ && until kill "$(cat /job.pid)"; do sleep 0.1; done; } </dev/console >/dev/null 2>&1 &
+echo "Linux $(uname -r) is up."
+# Through the pipe, the job does not take the console for a terminal. The
+# host says where the reports end up.
 {
 	sh /job.sh &
 	echo $! >/job.pid
 	wait $!
 	echo $? >/job.status
-} 2>&1 | cat
+} 2>&1 | grep -v '^Reports: /results/'
 
 # The status goes last, so that it vouches for the rest.
 dmesg >/results/dmesg.txt
