@@ -3,7 +3,6 @@ package harness
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/workloads"
 )
@@ -27,7 +27,6 @@ const (
 	// watchdogMargin covers what no workload's timeout does: starting, opening, claiming.
 	watchdogMargin = 30 * time.Second
 	maxWatchdog    = time.Hour
-	builtinRules   = "builtin:"
 )
 
 // suiteNames is in the order in which the suites run.
@@ -70,9 +69,7 @@ func parseBench(path, text string) ([]*benchDevice, error) {
 			}
 		}
 		for i, file := range d.rules {
-			if !strings.HasPrefix(file, builtinRules) && !filepath.IsAbs(file) {
-				d.rules[i] = filepath.Join(filepath.Dir(path), file)
-			}
+			d.rules[i] = yamldoc.Beside(path, file)
 		}
 		devices = append(devices, d)
 	}
@@ -109,7 +106,7 @@ func deviceType() yamldoc.Type[benchDevice] {
 			func(d *device, v time.Duration) { d.watchdog = v }),
 		yamldoc.Key("capture", "What to keep beyond what the rules need.", capture, func(d *device, v int) { d.payloadBytes = v }),
 		yamldoc.Key("suites", "The suites to run.", yamldoc.List(yamldoc.Enum(suites...)), func(d *device, v []string) { d.suites = inRunningOrder(v) }),
-		yamldoc.Key("rules", "Rule files, relative to this one, and built-in packs.", yamldoc.OneOrMore(yamldoc.Text().Suggesting("builtin:standard")),
+		yamldoc.Key("rules", "Rule files, relative to this one, and built-in packs.", yamldoc.OneOrMore(yamldoc.Text().Suggesting(rules.Packs()...)),
 			func(d *device, v []string) { d.rules = v }),
 		yamldoc.Key("workloads", "The traffic that the device takes.", planType(), func(d *device, v workloads.Plan) { d.workloads = v }),
 	)
@@ -130,7 +127,7 @@ func completeDevice(n yamldoc.Node, d benchDevice) benchDevice {
 		d.suites = suites
 	}
 	if d.rules == nil {
-		d.rules = []string{builtinRules + "standard"}
+		d.rules = []string{rules.Standard}
 	}
 	if d.watchdog == 0 {
 		d.watchdog = longest + watchdogMargin

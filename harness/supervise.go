@@ -23,8 +23,8 @@ const (
 type supervisor struct {
 	*attempt
 	process *process
-	// spec and phase are those under way, or "".
-	spec, phase string
+	// spec is the one under way, or "".
+	spec string
 	// accounted is set once a spec has run, or the journal says why none has.
 	accounted bool
 }
@@ -49,20 +49,10 @@ func (a *attempt) supervise(ctx context.Context, device trace.Attached) error {
 	a.journal(runfolder.Entry{WorkerPID: p.cmd.Process.Pid, Log: log})
 	p.order(worker.Order{Job: &worker.Job{Device: device, Workloads: a.device.workloads, Suites: a.device.suites, Focus: a.Focus}})
 	s := &supervisor{attempt: a, process: p}
-	err = s.follow(ctx)
-	s.disownPhase()
-	return err
-}
-
-// disownPhase declares a hole in a phase that the worker did not end. The
-// silence since is the worker's, and must not fail the device's throughput or gaps.
-func (s *supervisor) disownPhase() {
-	if s.phase == "" {
-		return
+	if err = s.follow(ctx); err != nil {
+		_ = s.mark(trace.Mark{Kind: trace.MarkAbandon}) // If this fails so does the capture's closing, which is reported.
 	}
-	// If these fail so does the capture's closing, which is reported.
-	_ = s.recorder.Mark(trace.Mark{Kind: trace.MarkLoss, Name: "the worker did not finish the phase"})
-	_ = s.recorder.Mark(trace.Mark{Kind: trace.MarkPhaseEnd, Name: s.phase})
+	return err
 }
 
 func (s *supervisor) follow(ctx context.Context) error {
@@ -120,7 +110,8 @@ func (s *supervisor) stop(ctx context.Context) error {
 	s.complain(interruption(ctx))
 	s.accounted = true
 	// A request that we withdraw must not read as one that the device left unanswered.
-	err := s.mark(trace.Mark{Kind: trace.MarkExpect, Expect: &trace.Expectation{Count: cancelledAtStop, Status: trace.Cancelled}})
+	withdrawn := &trace.Expectation{Count: cancelledAtStop, Status: trace.Cancelled}
+	err := errors.Join(s.mark(trace.Mark{Kind: trace.MarkAbandon}), s.mark(trace.Mark{Kind: trace.MarkExpect, Expect: withdrawn}))
 	s.process.order(worker.Order{Stop: true})
 	return err
 }
@@ -128,12 +119,6 @@ func (s *supervisor) stop(ctx context.Context) error {
 func (s *supervisor) mark(m trace.Mark) error {
 	if err := s.recorder.Mark(m); err != nil {
 		return fmt.Errorf("the capture failed%s: %w", s.during(), err)
-	}
-	switch m.Kind {
-	case trace.MarkPhase:
-		s.phase = m.Name
-	case trace.MarkPhaseEnd:
-		s.phase = ""
 	}
 	return nil
 }

@@ -52,7 +52,9 @@ func details(r *verdict.Result) lines {
 			l.field("likely cause:", f.Cause)
 			l.field("check next:", f.Next)
 		}
-		l.addf("  %7s %12s", "frame", "time (s)")
+		if len(f.Evidence) > 0 {
+			l.addf("  %7s %12s", "frame", "time (s)")
+		}
 		for _, e := range f.Evidence {
 			pointer := " "
 			if e.Culprit {
@@ -79,11 +81,12 @@ func where(f *verdict.Finding) string {
 	for i, frame := range f.Frames {
 		frames[i] = strconv.FormatUint(frame, 10)
 	}
-	noun := "frame"
-	if len(frames) > 1 {
-		noun = "frames"
+	if parts = append(parts, fmt.Sprintf("at %.6f s", f.Time.Seconds())); len(frames) == 1 {
+		parts = append(parts, "frame "+frames[0])
+	} else if len(frames) > 1 {
+		parts = append(parts, "frames "+strings.Join(frames, " and "))
 	}
-	text := strings.Join(append(parts, fmt.Sprintf("at %.6f s, %s %s", f.Time.Seconds(), noun, strings.Join(frames, " and "))), ", ")
+	text := strings.Join(parts, ", ")
 	if f.LastFrame != 0 {
 		text += fmt.Sprintf("; %d times in all, last in frame %d", f.Count, f.LastFrame)
 	}

@@ -16,6 +16,7 @@ const (
 	unsettledStall
 	lostEvents
 	cutTail
+	abandonedRun
 	noSubmission
 	noPayload
 	noPacketList
@@ -51,6 +52,7 @@ var explanations = []struct {
 }{
 	{lostEvents, "events are missing from the trace", "Capture again on a quieter bus or with a larger usbmon ring, as `usbproof run` does, and do not filter out single frames."},
 	{cutTail, "the trace stops before the recording did", "Let the recording end by itself, and copy the whole file."},
+	{abandonedRun, "the run stopped before its workloads had finished", "Run it again, to its end."},
 	{noSubmission, "the trace lacks the submissions of some transfers", "Capture submissions as well as completions."},
 	{noPayload, "the payload bytes that it needs were not captured", "Capture with a larger snap length. `usbproof run` keeps what the bench's own rules need, and `capture: {payload: all}` keeps everything."},
 	{noPacketList, "not every isochronous packet is listed in the trace", "Capture with `usbproof run`, tcpdump or Wireshark: usbmon text lists five packets of a transfer, and the binary format 128."},

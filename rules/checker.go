@@ -46,7 +46,8 @@ type watcher interface {
 	wants(*subject) bool
 	submitted(*trace.Transfer)
 	see(*subject)
-	phaseChanged(trace.Time)
+	// phaseEnded has a nil phase where one begins after none.
+	phaseEnded(*trace.Phase, trace.Time)
 	gap(trace.Gap)
 	finish(*ending) conclusion
 }
@@ -223,13 +224,13 @@ func (c *Checker) BusEvent(e *trace.BusEvent) {
 
 // PhaseChanged implements trace.Observer.
 func (c *Checker) PhaseChanged(p *trace.Phase, at trace.Time) {
-	if c.phase, c.gapInPhase = p, 0; p != nil {
-		c.phases[p.Name] = true
-	}
 	for _, d := range c.devices {
 		for _, w := range d.watchers {
-			w.phaseChanged(at)
+			w.phaseEnded(c.phase, at)
 		}
+	}
+	if c.phase, c.gapInPhase = p, 0; p != nil {
+		c.phases[p.Name] = true
 	}
 }
 

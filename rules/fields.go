@@ -80,10 +80,15 @@ var (
 )
 
 func submissionField(test func(*trace.Transfer) answer) *condition {
-	return transferField(everything, func(t *trace.Transfer) answer {
+	return paired(transferField(everything, func(t *trace.Transfer) answer {
 		if !t.Submitted {
 			return missingSubmission(t)
 		}
 		return test(t)
-	})
+	}))
+}
+
+func paired(c *condition) *condition {
+	c.needsPairing = true
+	return c
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func eventField(needs detail, matches func(*trace.BusEvent) bool) *condition {
-	return &condition{selectsEvents: true, test: func(s *subject) answer {
+	return &condition{selectsEvents: true, needsPairing: true, test: func(s *subject) answer {
 		switch {
 		case s.detail == phaseOnly, s.event != nil && s.detail < needs:
 			return undecided

@@ -15,7 +15,7 @@ func outcomeKeys() []y.Field[conditionDraft] {
 	episodes := y.Choices(trace.NoEpisode, trace.PartOfEnumeration, trace.PartOfResume, trace.PartOfDetach)
 	flag := func(name, doc string, only *condition, so func(*trace.Transfer) answer) y.Field[conditionDraft] {
 		return key(name, doc, y.Bool(), func(wanted bool) *condition {
-			return allOf(only, outcomeField(func(t *trace.Transfer) answer { return is(wanted, so(t)) }))
+			return allOf(only, paired(outcomeField(func(t *trace.Transfer) answer { return is(wanted, so(t)) })))
 		})
 	}
 	number := func(name, doc string, t y.Type[[]span[int]], only *condition, of func(*trace.Transfer) int) y.Field[conditionDraft] {
@@ -58,13 +58,13 @@ func outcomeKeys() []y.Field[conditionDraft] {
 			return transferField(everything, func(t *trace.Transfer) answer { return answerOf(within(v, int(t.Address))) })
 		}),
 		key("latency", "The time from submission to completion.", numbers(y.Duration()), func(v []span[time.Duration]) *condition {
-			return transferField(everything, func(t *trace.Transfer) answer {
+			return paired(transferField(everything, func(t *trace.Transfer) answer {
 				latency, known := latencyOf(t)
 				if known != yes {
 					return known
 				}
 				return answerOf(within(v, latency))
-			})
+			}))
 		}),
 		key("payload", "Numbers in the payload, which must all match.", y.OneOrMore(payloadSyntax), func(v []*condition) *condition { return allOf(v...) }),
 	}

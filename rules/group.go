@@ -19,12 +19,16 @@ type group struct {
 	measure *measure
 	history *history
 	matched int
+	// last is the group's own newest record, kept if a limit can be broken by an absence.
+	last *record
 
 	open    int
 	inPhase bool
 	now     trace.Time
 	// blind is what the time up to the next transfer may hide, after a gap.
 	blind answer
+	// adrift is set if a loss outside a phase has left unknown where the windows lie.
+	adrift bool
 	// silence is how long the clock has run since the last successful completion.
 	silence time.Duration
 	// delivered is set once silence counts from a completion, and not from the start.
@@ -147,7 +151,7 @@ func (g *group) stopWaiting(t *trace.Transfer) {
 
 func (g *group) interrupt(gap trace.Gap) {
 	if !gap.Clock {
-		g.counts, g.bursts.run = [32]count{}, 0
+		g.counts, g.bursts.run, g.adrift = [32]count{}, 0, g.adrift || !g.inPhase
 	}
 	if g.running() {
 		g.blind |= doubtOf(gap)
@@ -157,8 +161,10 @@ func (g *group) interrupt(gap trace.Gap) {
 	}
 }
 
-func (g *group) endPhase(at trace.Time) {
+func (g *group) endPhase(p *trace.Phase, at trace.Time) {
 	if g.counts = ([32]count{}); g.inPhase {
+		// The silence after a workload has hung or crashed is not the device's.
+		g.inPhase = !p.Abandoned
 		g.advance(at)
 		g.inPhase = false
 		g.endStretch(false)
@@ -176,10 +182,13 @@ func (g *group) endStretch(last bool) {
 	} else if size != 0 && (g.window.span > 0 || g.window.sums[countMetric] > 0) {
 		g.closeWindow(1, g.window.span == size)
 	}
-	g.hasBefore = false
+	g.hasBefore, g.adrift = false, false
 }
 
 func (g *group) closeWindow(times int, whole bool) {
+	if g.adrift && g.measure.window != 0 {
+		g.window.doubtAll(lostEvents)
+	}
 	for i := range g.measure.limits {
 		l, s := &g.measure.limits[i], &g.standings[i]
 		value, ok := l.measured(&g.window)
@@ -213,12 +222,33 @@ func (g *group) keepIfWorse(l *limit, r *reading, value ratio) {
 		return
 	}
 	r.taken, r.value, r.tally = true, value, g.window
-	from := g.witnesses[l.metric]
-	if !from.seen || l.atLeast {
-		from = witness{history: g.history}
+	if from := g.witnesses[l.metric]; from.seen && !l.atLeast {
+		r.witness.set(from.history)
+		r.witness.jump = from.jump
+	} else {
+		r.witness.setEndingWith(g.history, g.last)
 	}
-	r.witness.set(from.history)
-	r.witness.jump = from.jump
+}
+
+// setEndingWith leaves out what came after the record, or everything if there is none.
+func (w *witness) setEndingWith(h *history, last *record) {
+	w.set(&history{})
+	if last == nil {
+		return
+	}
+	for i := max(0, h.count-historyLength); i < h.count; i++ {
+		if r := &h.records[i%historyLength]; r.frame() < last.frame() {
+			*w.history.next() = *r
+		}
+	}
+	*w.history.next() = *last
+}
+
+func (g *group) remember() {
+	if g.last == nil {
+		g.last = new(record)
+	}
+	*g.last = *g.history.newest()
 }
 
 func (w *witness) set(h *history) {
@@ -309,9 +339,10 @@ func (g *group) addGap(whole bool) {
 		g.addTime(gapMetric, g.silence)
 	case s.count > 0 && g.silence > s.most:
 		g.addTime(gapMetric, g.silence) // A stream that dies counts against the mean and the percentiles too.
+		g.witnesses[gapMetric].setEndingWith(g.history, g.last)
 	case g.silence > s.edge:
 		if s.edge = g.silence; s.edge > s.most {
-			g.witnesses[gapMetric].set(g.history)
+			g.witnesses[gapMetric].setEndingWith(g.history, g.last)
 		}
 	}
 	g.silence, g.silenceUnsure = 0, false

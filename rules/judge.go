@@ -55,6 +55,8 @@ func (e *ending) gaps(s *selector) (a answer) {
 	}
 	if e.EndsEarly() {
 		a |= cutTail
+	} else if e.Abandoned {
+		a |= abandonedRun
 	}
 	return a
 }

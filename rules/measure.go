@@ -12,11 +12,12 @@ import (
 )
 
 type measure struct {
-	limits  []limit
-	per     []grouping
-	window  time.Duration
-	counter *counter
-	uses    [metrics]bool
+	limits     []limit
+	per        []grouping
+	window     time.Duration
+	counter    *counter
+	uses       [metrics]bool
+	hasMinimum bool
 	// thresholds has the value of each percentile's limit, by its slot.
 	thresholds [gapMetric + 1][]time.Duration
 }
@@ -114,6 +115,7 @@ func (w *measureWatcher) group(s *subject) *group {
 			w.byKey = map[groupKey]*group{}
 		}
 		w.last = newGroup(key, w.measure, &w.device.history)
+		w.last.adrift = w.device.checker.phase == nil && len(w.device.checker.losses) > 0
 		w.groups, w.byKey[key] = append(w.groups, w.last), w.last
 	}
 	return w.last
@@ -135,6 +137,9 @@ func (w *measureWatcher) see(s *subject) {
 		a = noDescriptors
 	}
 	g := w.group(s)
+	if timed || w.measure.hasMinimum {
+		g.remember()
+	}
 	if timed {
 		g.stopWaiting(t)
 	}
@@ -149,9 +154,9 @@ func (w *measureWatcher) see(s *subject) {
 	}
 }
 
-func (w *measureWatcher) phaseChanged(at trace.Time) {
+func (w *measureWatcher) phaseEnded(p *trace.Phase, at trace.Time) {
 	for _, g := range w.groups {
-		g.endPhase(at)
+		g.endPhase(p, at)
 	}
 }
 

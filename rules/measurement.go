@@ -29,7 +29,7 @@ func (w *measureWatcher) finish(e *ending) conclusion {
 				c.doubts |= doubts
 				continue
 			}
-			outcome, r := l.judge(s, doubts, w.measure.window != 0, e)
+			outcome, r := w.judge(l, s, doubts, e)
 			m := g.measurement(l, s, r, e)
 			m.Outcome = outcome
 			c.measurements = append(c.measurements, m)
@@ -58,7 +58,8 @@ func (w *measureWatcher) finish(e *ending) conclusion {
 }
 
 // judge decides a limit, and returns the reading that the decision rests on.
-func (l *limit) judge(s *standing, doubts answer, windowed bool, e *ending) (verdict.Outcome, *reading) {
+func (w *measureWatcher) judge(l *limit, s *standing, doubts answer, e *ending) (verdict.Outcome, *reading) {
+	windowed := w.measure.window != 0
 	reachedSum := l.atLeast && l.metric.isSum() && !l.share
 	if !l.isWorse(s.worst.value, l.bound()) {
 		if doubts == 0 || reachedSum && !windowed {
@@ -68,8 +69,8 @@ func (l *limit) judge(s *standing, doubts answer, windowed bool, e *ending) (ver
 	}
 	// Where the place of a loss is not known, it could be what any absence is made of.
 	restsOnAbsence := l.metric == gapMetric || l.metric.followsCounter()
-	distorted := e.lostAnywhere && l.metric == latencyMetric || e.lostUnplaced && restsOnAbsence
-	lacksTail := doubts&cutTail != 0 && reachedSum && !windowed
+	distorted := e.lostAnywhere && (l.metric == latencyMetric || w.subject.needsPairing || windowed) || e.lostUnplaced && restsOnAbsence
+	lacksTail := doubts&(cutTail|abandonedRun) != 0 && reachedSum && !windowed
 	switch sure := &s.worstSure; {
 	case distorted || lacksTail:
 	case l.onlyWorsens() && (!windowed || !l.metric.isSum() || !sure.taken && doubts&(lostEvents|clockStep) == 0):
@@ -158,7 +159,10 @@ func (g *group) percentile(l *limit, r *reading) float64 {
 }
 
 func (g *group) finding(l *limit, s *standing, r *reading, m verdict.Measurement, e *ending) verdict.Finding {
-	f := (&fault{history: *r.witness.history}).finding(e.Start)
+	f := verdict.Finding{Time: r.tally.start.Sub(e.Start)}
+	if r.witness.history.count > 0 {
+		f = (&fault{history: *r.witness.history}).finding(e.Start)
+	}
 	shown := f.Summary
 	f.Summary, f.Count = m.Text, s.breaches
 	switch j := r.witness.jump; {

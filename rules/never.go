@@ -5,6 +5,7 @@ import (
 
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
 )
 
 // neverWatcher looks for what must not happen.
@@ -15,8 +16,8 @@ type neverWatcher struct {
 	doubts         doubts
 	// untimed counts what was passed over for having begun before the trace.
 	untimed int
-	// timedFaults counts the faults that rest on a latency, which a loss can distort.
-	timedFaults int
+	// proven is set by a fault that stands wherever events may have been lost.
+	proven bool
 }
 
 // doubts gathers what the trace could not tell, with the first transfer concerned.
@@ -37,18 +38,16 @@ func (w *neverWatcher) wants(s *subject) bool {
 	return s.detail == statusToo && (w.subject.ask(s) != no || w.warn != nil && w.warn.ask(s) != no)
 }
 
-func (w *neverWatcher) submitted(*trace.Transfer) {}
-func (w *neverWatcher) phaseChanged(trace.Time)   {}
-func (w *neverWatcher) gap(trace.Gap)             {}
+func (w *neverWatcher) submitted(*trace.Transfer)           {}
+func (w *neverWatcher) phaseEnded(*trace.Phase, trace.Time) {}
+func (w *neverWatcher) gap(trace.Gap)                       {}
 
 func (w *neverWatcher) see(s *subject) {
 	h := &w.device.history
 	switch a := w.subject.ask(s); {
 	case a == yes:
 		w.broken.add(h.newest(), h)
-		if s.transfer != nil && w.subject.restsOnLatency(s) {
-			w.timedFaults++
-		}
+		w.proven = w.proven || !w.subject.isFragile(s)
 	case a&^beforeTrace == unsettledStall:
 		w.warned.add(h.newest(), h)
 	case a == beforeTrace:
@@ -60,12 +59,22 @@ func (w *neverWatcher) see(s *subject) {
 	}
 }
 
-// restsOnLatency reports whether the selector needed the transfer's timing to match it.
-func (s *selector) restsOnLatency(about *subject) bool {
-	was := about.transfer.Untimed
-	about.transfer.Untimed = true
+// isFragile reports whether a match could be the product of events lost nearby.
+// With two missing, a submission pairs with the completion of a later transfer.
+func (s *selector) isFragile(about *subject) bool {
+	t := about.transfer
+	if t == nil {
+		return about.event.Kind != trace.BandwidthRefused // The others are read from paired requests.
+	}
+	if !s.needsPairing {
+		return false
+	}
+	submitted, legality := t.Submitted, t.Legality
+	if t.Submitted = false; t.Type == usb.Control || t.Class() == usb.ClassStorage {
+		t.Legality = trace.Unsettled
+	}
 	a := s.ask(about)
-	about.transfer.Untimed = was
+	t.Submitted, t.Legality = submitted, legality
 	return a != yes
 }
 
@@ -73,8 +82,7 @@ func (w *neverWatcher) finish(e *ending) conclusion {
 	c := conclusion{examined: w.device.examined(w.subject), doubts: w.doubts.answer | e.gaps(w.subject), doubted: w.doubts.first.findings(e.Start)}
 	c.broken, c.warnings = w.broken.findings(e.Start), w.warned.findings(e.Start)
 	c.faults, c.warned = w.broken.total, w.warned.total
-	if e.lostAnywhere && w.timedFaults == w.broken.total {
-		// With two events missing, a submission pairs with a later transfer's completion.
+	if e.lostAnywhere && !w.proven {
 		c.doubted, c.broken = append(c.broken, c.doubted...), nil
 	}
 	switch {

@@ -106,7 +106,7 @@ var payloadSyntax = y.Convert(y.ObjectFrom(payloadDraft{field: field{size: 1}}, 
 			n.Field("value").Errorf("this can never match: size and mask allow only values within 0x%x, which are not shifted", p.mask)
 		}
 	}
-	return &condition{test: onTransfer(everything, p.test), payloadBytes: p.offset + p.size}
+	return &condition{test: onTransfer(everything, p.test), needsPairing: true, payloadBytes: p.offset + p.size}
 })
 
 func (p *payloadDraft) test(s *subject) answer {

@@ -55,7 +55,9 @@ type condition struct {
 	// allPhases has those under a not as well.
 	allPhases                                       []string
 	selectsEvents, mentionsExpected, mentionsStatus bool
-	payloadBytes                                    int
+	// needsPairing is set if it reads what only the submission shows, or a bus event.
+	needsPairing bool
+	payloadBytes int
 }
 
 const wholePayload = math.MaxInt
@@ -71,6 +73,7 @@ func join(stop answer, parts []*condition) *condition {
 		tests[i] = p.test
 		c.endpoints, c.phases, c.allPhases = append(c.endpoints, p.endpoints...), append(c.phases, p.phases...), append(c.allPhases, p.allPhases...)
 		c.selectsEvents, c.mentionsExpected = c.selectsEvents || p.selectsEvents, c.mentionsExpected || p.mentionsExpected
+		c.needsPairing = c.needsPairing || p.needsPairing
 		c.mentionsStatus, c.payloadBytes = c.mentionsStatus || p.mentionsStatus, max(c.payloadBytes, p.payloadBytes)
 	}
 	c.test = func(s *subject) answer {
@@ -108,7 +111,7 @@ func negate(c *condition) *condition {
 
 // unless is an exception, which takes away only what it matches.
 func unless(c *condition) *condition {
-	return &condition{test: func(s *subject) answer { return c.test(s).not() }, allPhases: c.allPhases, payloadBytes: c.payloadBytes}
+	return &condition{test: func(s *subject) answer { return c.test(s).not() }, allPhases: c.allPhases, needsPairing: c.needsPairing, payloadBytes: c.payloadBytes}
 }
 
 // selector is a condition with its exceptions, ready to be asked.

@@ -117,7 +117,7 @@ func (w *sequenceWatcher) submitted(t *trace.Transfer) {
 	l.addReads(1, t.Start)
 }
 
-func (w *sequenceWatcher) phaseChanged(trace.Time) {}
+func (w *sequenceWatcher) phaseEnded(*trace.Phase, trace.Time) {}
 
 // gap forgets the triggers, whose answers may be among what is missing.
 func (w *sequenceWatcher) gap(g trace.Gap) {
@@ -153,11 +153,7 @@ func (w *sequenceWatcher) see(s *subject) {
 	if t != nil && t.Withdrawn() && !w.sequence.forbidden && !w.sequence.then.mentionsStatus {
 		isSequel = no
 	}
-	if isSequel != no && !w.follow(l, item, isSequel) && isSequel == yes && isTrigger == no && w.subject.reach.out {
-		if l.early.push(*item); l.early.size() > maxEarlySequels {
-			l.early.pop()
-		}
-	}
+	unclaimed := isSequel != no && !w.follow(l, item, isSequel)
 	if isTrigger == yes && t != nil && t.Direction == usb.Out {
 		if !t.Submitted {
 			isTrigger = missingSubmission(t)
@@ -169,25 +165,53 @@ func (w *sequenceWatcher) see(s *subject) {
 	if w.doubts.add(isTrigger, h); isTrigger == yes {
 		w.trigger(l, item, now)
 	}
+	if unclaimed && isSequel == yes && w.subject.reach.out {
+		if l.early.push(*item); l.early.size() > maxEarlySequels {
+			l.early.pop()
+		}
+	}
 }
 
 func (w *sequenceWatcher) trigger(l *lane, item *record, at trace.Time) {
 	w.triggers++
+	added := trigger{*item, at, l.waitedBy(at)}
 	if w.sequence.forbidden {
-		l.triggers.clear() // The latest reaches furthest.
-	} else if l.triggers.size() == maxTriggers {
+		for i := l.early.head; i < len(l.early.items); i++ {
+			if sequel := &l.early.items[i]; w.overtook(sequel, &added) {
+				w.forbid(sequel, &added)
+				l.early.head = i + 1
+			}
+		}
+		// Only the latest matters, since it reaches furthest.
+		if l.triggers.size() == 0 || l.triggers.first().at <= at {
+			l.triggers.clear()
+			l.triggers.push(added)
+		}
+		return
+	}
+	if l.triggers.size() == maxTriggers {
 		w.doubts.answer |= tooManyTriggers
 		l.triggers.pop()
 	}
-	l.triggers.push(trigger{*item, at, l.waitedBy(at)})
-	for ; l.early.size() > 0; l.early.pop() {
-		sequel := l.early.first()
-		if l.triggers.size() == 0 {
-			break
+	for l.triggers.push(added); added.isOut() && l.early.size() > 0 && l.triggers.size() > 0; l.early.pop() {
+		if w.overtook(l.early.first(), &added) {
+			w.follow(l, l.early.first(), yes)
 		}
-		if delay := sequel.time().Sub(at); delay >= 0 && sequel.frame() > item.transfer.StartFrame && item.event == nil &&
-			item.transfer.Direction == usb.Out && (w.sequence.within == 0 || delay <= w.sequence.within) {
-			w.follow(l, sequel, yes)
+	}
+}
+
+func (t *trigger) isOut() bool { return t.event == nil && t.transfer.Direction == usb.Out }
+
+// overtook reports whether a sequel came in time, between an OUT trigger's submission and its completion.
+func (w *sequenceWatcher) overtook(sequel *record, t *trigger) bool {
+	return t.isOut() && sequel.frame() > t.transfer.StartFrame && (w.sequence.within == 0 || sequel.time().Sub(t.at) <= w.sequence.within)
+}
+
+func (w *sequenceWatcher) forbid(sequel *record, after *trigger) {
+	h := &w.device.history
+	if f := w.broken.add(sequel, h); f != nil {
+		if f.trigger = new(after.record); sequel != h.newest() {
+			*f.history.next() = *sequel
 		}
 	}
 }
@@ -208,12 +232,7 @@ func (w *sequenceWatcher) follow(l *lane, sequel *record, match answer) bool {
 		w.slowest = max(w.slowest, delay)
 		l.triggers.pop()
 	case match == yes:
-		if f := w.broken.add(sequel, h); f != nil {
-			f.trigger = new(first.record)
-			if sequel != h.newest() {
-				*f.history.next() = *sequel
-			}
-		}
+		w.forbid(sequel, first)
 	}
 	return true
 }
@@ -263,7 +282,7 @@ func (w *sequenceWatcher) finish(e *ending) conclusion {
 			c.broken[i].Summary += fmt.Sprintf(", after %s in frame %d", trigger, f.trigger.frame())
 		}
 	}
-	if e.lostUnplaced && !w.sequence.forbidden || e.lostAnywhere && w.subject.reach.out {
+	if e.lostUnplaced && !w.sequence.forbidden || e.lostAnywhere && (w.subject.reach.out || w.subject.needsPairing || w.sequence.then.needsPairing) {
 		c.doubted, c.broken = append(c.broken, c.doubted...), nil
 	}
 	c.summary = fmt.Sprintf("none after %s", quantity.Count(w.triggers, "trigger"))

@@ -198,7 +198,7 @@ func (d ruleDraft) compileMeasure(n y.Node) *measure {
 		case (q == packetLossMetric) && !reach.isochronous:
 			l.node.Errorf("packet_loss is for isochronous transfers, which the selector never matches; error_rate is for the others")
 		}
-		m.uses[l.metric] = true
+		m.uses[l.metric], m.hasMinimum = true, m.hasMinimum || l.atLeast
 		if l.statistic == percentile {
 			if l.slot = len(m.thresholds[l.metric]); l.slot == maxPercentiles {
 				l.node.Errorf("a rule can have at most %d percentiles of one measure", maxPercentiles)

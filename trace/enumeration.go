@@ -1,22 +1,25 @@
 package trace
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/usbproof/usbproof/usb"
 )
 
-// retryPatience is longer than any pause that a host makes between two tries to enumerate.
-const retryPatience = 2 * time.Second
+const (
+	// retryPatience is longer than any pause that a host makes between two tries to enumerate.
+	retryPatience = 2 * time.Second
+	// usualResets is how many resets in a row a healthy port may get.
+	usualResets = 2
+)
 
 // enumeration follows a device from an attach or a reset until it is configured.
 type enumeration struct {
 	attach                *BusEvent
 	attached, afterDetach bool
-	// doubtful is set if events were lost on the way.
-	doubtful bool
-	address  uint8
-	resets   int
+	address               uint8
+	resets                int
 	// next is the step that the present attempt has still to pass.
 	next Step
 	// unanswered counts the resets since the host last sent the device a request.
@@ -38,6 +41,11 @@ func (e *enumeration) followsDetach() bool { return e != nil && e.afterDetach }
 func (p *port) beginEnumeration(attached bool) {
 	p.admitStranger()
 	p.enumeration = &enumeration{attached: attached, next: StepReset}
+}
+
+// forgetTrouble is for a loss, in which all may have ended well.
+func (e *enumeration) forgetTrouble() {
+	*e = enumeration{attached: e.attached, afterDetach: e.afterDetach, address: e.address, resets: e.resets, next: e.next}
 }
 
 func (e *enumeration) noteReset() {
@@ -80,6 +88,9 @@ func stepOf(n *node) Step {
 
 func (tr *Tracker) followEnumeration(p *port, n *node) {
 	e, step := p.enumeration, stepOf(n)
+	if e.unanswered > usualResets {
+		e.retries, e.failedAt = e.retries+e.unanswered-usualResets, cmp.Or(e.failedAt, StepReset)
+	}
 	e.unanswered = 0
 	switch {
 	case step != 0 && (n.Status.Failed() || n.Status == OK && n.Setup.Reads(usb.DescriptorDevice) && n.Length < min(8, n.Requested)):
@@ -110,19 +121,15 @@ func (tr *Tracker) followEnumeration(p *port, n *node) {
 	}
 }
 
-// hasFailed reports whether the trace shows, by the given time, more than a stumble that a retry may yet mend.
+// hasFailed reports whether the trace shows, by the given time, more than one bus error that a retry may yet mend.
 func (e *enumeration) hasFailed(by Time) bool {
-	const hopelessResets = 4
-	if e.doubtful {
-		return false
-	}
-	if e.unanswered >= hopelessResets && e.next == StepReset {
+	if e.unanswered >= 2*usualResets && e.next == StepReset {
 		return true
 	}
 	if e.culprit != nil && e.culprit.End > by {
 		return false
 	}
-	return e.stuck && (e.retries > 1 || e.culprit != nil && (e.culprit.Status == Timeout || by.Sub(e.lastError) > retryPatience))
+	return e.stuck && (e.retries > 1 || e.culprit != nil && (e.culprit.Status != BusError || by.Sub(e.lastError) > retryPatience))
 }
 
 func (tr *Tracker) failEnumeration(p *port) {

@@ -22,6 +22,8 @@ func (tr *Tracker) mark(e *Event) {
 		tr.setPhase(&Phase{Name: m.Name, Start: e.Time}, e.Time)
 	case MarkPhaseEnd:
 		tr.setPhase(nil, e.Time)
+	case MarkAbandon:
+		tr.abandonRun(e.Time)
 	case MarkExpect:
 		if m.Expect != nil {
 			tr.script.expectations = append(tr.script.expectations, *m.Expect)
@@ -58,6 +60,13 @@ func (tr *Tracker) setPhase(p *Phase, at Time) {
 	}
 	tr.phase = p
 	tr.emit(item{kind: phaseItem, gap: &Gap{Phase: p, Time: at}})
+}
+
+func (tr *Tracker) abandonRun(at Time) {
+	if tr.summary.Abandoned = true; tr.phase != nil {
+		tr.phase.Abandoned = true
+	}
+	tr.setPhase(nil, at)
 }
 
 func (tr *Tracker) undecodable(why string) {

@@ -19,6 +19,8 @@ const (
 	// MarkPhase starts the phase in Name, and MarkPhaseEnd ends it.
 	MarkPhase    MarkKind = "phase"
 	MarkPhaseEnd MarkKind = "phase-end"
+	// MarkAbandon says that the run stopped before its last spec had ended. It ends any phase.
+	MarkAbandon MarkKind = "abandon"
 	// MarkExpect announces something that the run provokes on purpose.
 	MarkExpect MarkKind = "expect"
 	// MarkNeed names a request that the phase's workload depends on, which so may not stall.

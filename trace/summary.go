@@ -16,6 +16,8 @@ type Summary struct {
 
 	// Run is set if usbproof recorded the capture, and Closed if it also ended it.
 	Run, Closed, Simulated bool
+	// Abandoned is set if the run stopped before its last spec had ended.
+	Abandoned bool
 	// Lost counts the events that the recorder says it dropped.
 	Lost int
 	// UncountedLosses counts the places where an unknown number of events is

@@ -259,7 +259,7 @@ func (tr *Tracker) flushRaised(b *bus) {
 func (b *bus) forgetProgress() {
 	for _, p := range b.ports {
 		if p.enumeration != nil {
-			p.enumeration.doubtful = true
+			p.enumeration.forgetTrouble()
 		}
 		p.sleep, p.changeSeen = sleep{}, false
 	}

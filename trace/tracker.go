@@ -79,9 +79,12 @@ func (tr *Tracker) Finish() *Summary {
 		tr.abandon(tr.oldest, false)
 	}
 	for _, b := range tr.buses {
+		b.now = max(b.now, tr.summary.End)
 		tr.finishBus(b)
 	}
-	tr.setPhase(nil, tr.summary.End)
+	if tr.phase != nil {
+		tr.abandonRun(tr.summary.End)
+	}
 	tr.release(true)
 	for _, d := range tr.summary.Devices {
 		b := tr.bus(d.Bus)

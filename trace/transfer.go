@@ -12,6 +12,8 @@ import (
 type Phase struct {
 	Name  string
 	Start Time
+	// Abandoned is set, by the time that it ends, if its workload did not finish.
+	Abandoned bool
 }
 
 // Legality says whether a specification allows a STALL.

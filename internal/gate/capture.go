@@ -111,6 +111,9 @@ func (j *judgement) soundness(selection rules.Selection) verdict.Result {
 	if (s.Run || selection.Name != "") && !s.Closed {
 		flaws = append(flaws, "the capture has no closing record, so its recording did not finish")
 	}
+	if s.Abandoned && !s.EndsEarly() {
+		flaws = append(flaws, "the run stopped before its workloads had finished")
+	}
 	if s.Lost > 0 {
 		flaws = append(flaws, fmt.Sprintf("the recorder dropped %s", quantity.Count(s.Lost, "event")))
 	}

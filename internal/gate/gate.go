@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/usbproof/usbproof/internal/runfolder"
@@ -50,12 +51,7 @@ func isFolder(path string) bool {
 }
 
 func hasOutcome(results []verdict.Result, o verdict.Outcome) bool {
-	for _, r := range results {
-		if r.Outcome == o {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(results, func(r verdict.Result) bool { return r.Outcome == o })
 }
 
 // Unreadable is the report for input that could not be judged at all.

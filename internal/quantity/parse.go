@@ -3,6 +3,7 @@
 package quantity
 
 import (
+	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
@@ -167,10 +168,13 @@ func Integer(text string, most uint64) (uint64, error) {
 		if _, hexErr := strconv.ParseUint(digits, 16, 64); hexErr == nil && base == 10 && len(digits) <= 4 {
 			return 0, fmt.Errorf("%q is not a decimal number; did you mean 0x%s?", text, digits)
 		}
-		return 0, fmt.Errorf("%q is not a whole number from 0 to %d", text, most)
+		if errors.Is(err, strconv.ErrRange) {
+			return 0, fmt.Errorf("%s is more than %d", text, most)
+		}
+		return 0, fmt.Errorf("%q is not a whole number of 0 or more", text)
 	}
 	if base == 10 && digits[0] == '0' && n > 9 {
-		return 0, fmt.Errorf("%s could be decimal, octal or hexadecimal; write %d or 0x%s", text, n, digits)
+		return 0, fmt.Errorf("%s could be decimal, octal or hexadecimal; write %d or 0x%s", text, n, strings.TrimLeft(digits, "0"))
 	}
 	if n > most {
 		return 0, fmt.Errorf("%s is more than %d", text, most)

@@ -24,8 +24,9 @@ type Trace struct {
 	// Device and Configuration are the descriptors that an enumeration reads.
 	Device, Configuration []byte
 
-	events []trace.Event
-	lastID uint64
+	events  []trace.Event
+	lastID  uint64
+	inPhase bool
 }
 
 // New starts a trace whose clock has no date.
@@ -64,6 +65,7 @@ func (t *Trace) Wait(d time.Duration) { t.Now = t.Now.Add(d) }
 
 // Mark adds a mark.
 func (t *Trace) Mark(m trace.Mark) {
+	t.inPhase = t.inPhase || m.Kind == trace.MarkPhase
 	t.events = append(t.events, trace.Event{Kind: trace.Marked, Time: t.Now, Mark: &m})
 }
 
@@ -117,6 +119,9 @@ func (x Transfer) splitInto(e *trace.Event) {
 // Events returns the trace in order of time, with its frames numbered.
 func (t *Trace) Events() []trace.Event {
 	events := slices.Clone(t.events)
+	if t.inPhase {
+		events = append(events, trace.Event{Kind: trace.Marked, Time: t.Now, Mark: &trace.Mark{Kind: trace.MarkPhaseEnd}})
+	}
 	// The last mark shows how long the trace went on.
 	events = append(events, trace.Event{Kind: trace.Marked, Time: t.Now, Mark: &trace.Mark{Kind: trace.MarkClose}})
 	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Time, b.Time) })

@@ -46,7 +46,7 @@ func nearest(word string, known []string) string {
 	for _, candidate := range known {
 		folded := fold(candidate)
 		distance := editDistance(word, folded)
-		if min(len(word), len(folded)) >= 3 && (strings.HasPrefix(folded, word) || strings.HasPrefix(word, folded)) {
+		if min(len(word), len(folded)) >= 3 && (strings.Contains(folded, word) || strings.HasPrefix(word, folded)) {
 			distance = min(distance, 1)
 		}
 		if distance < bestDistance {
