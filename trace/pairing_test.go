@@ -1,0 +1,150 @@
+package trace_test
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/sketch"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// reads is n reads that share one id, of which the ith takes i+1 ms.
+func reads(n int) []trace.Event {
+	s := sketch.New()
+	for i := range n {
+		s.Add(read(trace.OK, time.Duration(i+1)*ms))
+	}
+	events := s.Events()
+	for i := range events {
+		events[i].ID = 7
+	}
+	return events[:2*n]
+}
+
+func TestReusedIDsPairInTurn(t *testing.T) {
+	s := tell(t, reads(3))
+	for i, x := range s.transfers {
+		latency, _ := x.Latency()
+		expect(t, "latency", latency, time.Duration(i+1)*ms)
+		expect(t, "frames", [2]uint64{x.StartFrame, x.EndFrame}, [2]uint64{uint64(2*i + 1), uint64(2*i + 2)})
+	}
+	expect(t, "statuses", s.statuses(), "ok ok ok")
+}
+
+func TestOneIDOnTwoDevicesIsTwoTransfers(t *testing.T) {
+	e := reads(2)
+	e[2].Address, e[3].Address, e[2].Time = 3, 3, e[0].Time
+	s := tell(t, []trace.Event{e[0], e[2], e[1], e[3]})
+	expect(t, "statuses", s.statuses(), "ok ok")
+	expect(t, "gaps", len(s.gaps), 0)
+}
+
+func TestACaptureMayStartAndEndMidTransfer(t *testing.T) {
+	s := tell(t, reads(3)[1:5])
+	expect(t, "statuses", s.statuses(), "ok ok pending")
+	_, timed := s.transfers[0].Latency()
+	expect(t, "the first is early, without a latency", s.transfers[0].Early && !timed, true)
+	expect(t, "gaps", len(s.gaps), 0)
+}
+
+func TestNothingPairsAcrossALoss(t *testing.T) {
+	e := reads(2)
+	loss := trace.Event{Kind: trace.Marked, Mark: &trace.Mark{Kind: trace.MarkLoss, Count: 2}}
+	s := tell(t, []trace.Event{e[0], loss, e[3]})
+	expect(t, "statuses", s.statuses(), "lost ok")
+	expect(t, "submitted or early", s.last().Submitted || s.last().Early, false)
+	expect(t, "lost", s.Lost, 2)
+}
+
+func TestContradictionsProveALoss(t *testing.T) {
+	e := reads(2)
+	expect(t, "an id submitted twice", tell(t, []trace.Event{e[0], e[2], e[3]}).UncountedLosses, 1)
+	e[1].Endpoint = 0x02
+	expect(t, "an id that ends on another endpoint", tell(t, e).UncountedLosses, 1)
+
+	s := sketch.New()
+	s.Add(request(0x40, 1, 0, 0, trace.Pending))
+	s.Wait(time.Minute)
+	s.Add(request(0x40, 1, 0, 0, trace.OK))
+	expect(t, "a request that a later one overtakes", tell(t, s.Events()).statuses(), "lost ok")
+}
+
+func TestABusOnTwoInterfacesCountsOnce(t *testing.T) {
+	first, second := reads(50), reads(50)
+	for i := range second {
+		second[i].Source, second[i].Time = 1, second[i].Time+3000
+	}
+	second[99].Status, second[99].Code = trace.Stall, -32
+	// The first interface stops early, and the second, which is written in batches behind it, alone has the fault.
+	s := tell(t, slices.Concat(first[:30], second[:20], first[30:80], second[20:]))
+	expect(t, "transfers", len(s.transfers), 50)
+	expect(t, "last", s.last().Status, trace.Stall)
+	expect(t, "gaps", len(s.gaps), 0)
+}
+
+func TestTimingAcrossAClockStepIsUnknown(t *testing.T) {
+	e := reads(2)
+	for i := 1; i < len(e); i++ {
+		e[i].Time -= trace.Time(500 * ms)
+	}
+	s := tell(t, e)
+	_, across := s.transfers[0].Latency()
+	_, after := s.transfers[1].Latency()
+	expect(t, "steps, and which are timed", [3]bool{s.ClockSteps == 1, across, after}, [3]bool{true, false, true})
+}
+
+func TestWhenAControlTransferHasTimedOut(t *testing.T) {
+	vendor, setConfiguration := usb.Setup{RequestType: 0xc0, Length: 8}, usb.Setup{Request: usb.SetConfiguration, Value: 1}
+	for _, c := range []struct {
+		setup      usb.Setup
+		ends, want trace.Status
+		age        time.Duration
+	}{
+		{vendor, trace.Cancelled, trace.Cancelled, 499 * ms},
+		{vendor, trace.Cancelled, trace.Timeout, 500 * ms},
+		{setConfiguration, trace.Cancelled, trace.Cancelled, 49 * ms},
+		{setConfiguration, trace.Cancelled, trace.Timeout, 50 * ms},
+		{vendor, trace.Pending, trace.Pending, 5000 * ms},
+		{vendor, trace.Pending, trace.Timeout, 5001 * ms},
+		{setConfiguration, trace.Pending, trace.Timeout, 51 * ms},
+	} {
+		s := introduced()
+		s.Add(sketch.Transfer{Setup: c.setup, Status: c.ends, Latency: c.age})
+		expect(t, c.setup.String()+" after "+c.age.String(), tell(t, s.Events()).last().Status, c.want)
+	}
+}
+
+func TestTimeInTheControlQueueIsNotTheRequestsOwn(t *testing.T) {
+	s := introduced()
+	s.Add(sketch.Transfer{Setup: usb.Setup{RequestType: 0x40}, Latency: 400 * ms, Background: true})
+	s.Add(sketch.Transfer{Setup: usb.Setup{Request: usb.SetConfiguration}, Status: trace.Cancelled, Latency: 401 * ms})
+	last := tell(t, s.Events()).last()
+	expect(t, "queued", last.Queued, 400*ms)
+	expect(t, "status", last.Status, trace.Cancelled)
+}
+
+func TestAnExpectationIsCountedAndEndsWithItsPhase(t *testing.T) {
+	s := introduced()
+	stall := trace.Mark{Kind: trace.MarkExpect, Expect: &trace.Expectation{Count: 1, Status: trace.Stall, Endpoint: 0x81}}
+	s.Mark(trace.Mark{Kind: trace.MarkPhase, Name: "a"})
+	s.Mark(stall)
+	s.Add(read(trace.Babble, ms))
+	s.Add(read(trace.Stall, ms))
+	s.Add(read(trace.Stall, ms))
+	s.Mark(stall)
+	s.Mark(trace.Mark{Kind: trace.MarkPhaseEnd})
+	s.Add(read(trace.Stall, ms))
+	for i, x := range tell(t, s.Events()).transfers {
+		expect(t, "expected", x.Expected, i == 1)
+	}
+}
+
+func TestTransfersThatNeverCompleteAreBounded(t *testing.T) {
+	s := sketch.New()
+	for range 40_000 {
+		s.Add(read(trace.Pending, 0))
+	}
+	expect(t, "losses", tell(t, s.Events()).UncountedLosses, 1)
+}

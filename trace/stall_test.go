@@ -1,0 +1,121 @@
+package trace_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/sketch"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+var (
+	bulkPair = []usb.EndpointDescriptor{{Address: 0x81, Type: usb.Bulk, MaxPacketSize: 512}, {Address: 0x02, Type: usb.Bulk, MaxPacketSize: 512}}
+	vendor   = usb.Setting{Class: usb.ClassVendor, Endpoints: bulkPair}
+	storage  = usb.Setting{Class: usb.ClassStorage, Protocol: 0x50, Endpoints: bulkPair}
+)
+
+func TestWhichControlStallsAreLegal(t *testing.T) {
+	const legal, illegal, unsettled = trace.Legal, trace.Illegal, trace.Unsettled
+	for _, c := range []struct {
+		name                string
+		requestType, code   uint8
+		value, index        uint16
+		described, unknowns trace.Legality
+	}{
+		{"vendor request", 0xc0, 0x77, 0, 0, legal, legal},
+		{"class request", 0x21, 0x0a, 0, 0, legal, legal},
+		{"device descriptor", 0x80, 6, 0x0100, 0, illegal, illegal},
+		{"first configuration", 0x80, 6, 0x0200, 0, illegal, illegal},
+		{"configuration out of range", 0x80, 6, 0x0201, 0, legal, unsettled},
+		{"qualifier at high speed", 0x80, 6, 0x0600, 0, illegal, unsettled},
+		{"debug descriptor", 0x80, 6, 0x0a00, 0, legal, legal},
+		{"BOS at USB 2.00", 0x80, 6, 0x0f00, 0, legal, unsettled},
+		{"Microsoft OS string", 0x80, 6, 0x03ee, 0, legal, legal},
+		{"declared string", 0x80, 6, 0x0302, 0x0409, illegal, unsettled},
+		{"undeclared string", 0x80, 6, 0x0304, 0x0409, legal, unsettled},
+		{"language list", 0x80, 6, 0x0300, 0, illegal, unsettled},
+		{"report descriptor of HID", 0x81, 6, 0x2200, 1, illegal, unsettled},
+		{"report descriptor of another class", 0x81, 6, 0x2200, 0, legal, unsettled},
+		{"device status", 0x80, 0, 0, 0, illegal, illegal},
+		{"status of an endpoint", 0x82, 0, 0, 0x81, illegal, unsettled},
+		{"status of no endpoint", 0x82, 0, 0, 0x8f, legal, unsettled},
+		{"clear halt", 0x02, 1, 0, 0x81, illegal, unsettled},
+		{"halt of endpoint 0", 0x02, 3, 0, 0, legal, legal},
+		{"declared remote wakeup", 0x00, 3, 1, 0, illegal, unsettled},
+		{"unknown feature", 0x00, 3, 0x66, 0, legal, legal},
+		{"the only alternate setting", 0x01, 11, 0, 0, legal, unsettled},
+		{"one of two alternate settings", 0x01, 11, 1, 1, illegal, unsettled},
+		{"GET_INTERFACE", 0x81, 10, 0, 0, unsettled, unsettled},
+		{"declared configuration", 0x00, 9, 1, 0, illegal, unsettled},
+		{"undeclared configuration", 0x00, 9, 5, 0, legal, unsettled},
+		{"SET_DESCRIPTOR", 0x00, 7, 0x0100, 0, legal, legal},
+	} {
+		known, bare := sketch.New(), sketch.New()
+		known.Device[15] = 2
+		known.Configuration = sketch.Configuration(vendor, usb.Setting{Interface: 1, Class: usb.ClassHID}, usb.Setting{Interface: 1, Alternate: 1, Class: usb.ClassHID})
+		known.Introduce()
+		for s, want := range map[*sketch.Trace]trace.Legality{known: c.described, bare: c.unknowns} {
+			s.Add(request(c.requestType, c.code, c.value, c.index, trace.Stall))
+			expect(t, c.name, tell(t, s.Events()).last().Legality, want)
+		}
+	}
+}
+
+func TestALaterDescriptorSettlesAStall(t *testing.T) {
+	s := sketch.New()
+	s.Add(request(0x00, usb.ClearFeature, usb.FeatureRemoteWakeup, 0, trace.Stall))
+	s.Wait(time.Second)
+	s.Add(sketch.Transfer{Setup: usb.ReadDescriptor(usb.DescriptorConfiguration, 0, 0), Data: s.Configuration})
+	expect(t, "legality", tell(t, s.Events()).transfers[0].Legality, trace.Illegal)
+}
+
+func TestAWorkloadsRequestMayNotStall(t *testing.T) {
+	s := introduced()
+	s.Mark(trace.Mark{Kind: trace.MarkNeed, Request: &usb.Setup{RequestType: 0x40, Request: 0x5b}})
+	s.Add(request(0x40, 0x5b, 0, 0, trace.Stall))
+	expect(t, "legality", tell(t, s.Events()).last().Legality, trace.Illegal)
+}
+
+func TestWhatFollowsABulkStall(t *testing.T) {
+	command := sketch.Transfer{Type: usb.Bulk, Endpoint: 0x02, Data: append([]byte("USBC"), make([]byte, 27)...)}
+	status := func(result byte) sketch.Transfer {
+		return sketch.Transfer{Type: usb.Bulk, Endpoint: 0x81, Data: append(append([]byte("USBS"), make([]byte, 8)...), result)}
+	}
+	stall, data := read(trace.Stall, ms), read(trace.OK, ms)
+	clearHalt, setHalt := request(0x02, usb.ClearFeature, 0, 0x81, trace.OK), request(0x02, usb.SetFeature, 0, 0x81, trace.OK)
+	later := sketch.Transfer{Setup: usb.Setup{RequestType: 0x40}, Latency: 4 * time.Second}
+	for _, c := range []struct {
+		name     string
+		settings []usb.Setting
+		steps    []sketch.Transfer
+		legality trace.Legality
+		recovery trace.Recovery
+	}{
+		{"cleared, then data", []usb.Setting{vendor}, []sketch.Transfer{stall, clearHalt, data}, trace.Illegal, trace.Recovered},
+		{"cleared, then stalls", []usb.Setting{vendor}, []sketch.Transfer{stall, clearHalt, stall}, trace.Illegal, trace.StillHalted},
+		{"never cleared", []usb.Setting{vendor}, []sketch.Transfer{stall, stall, later}, trace.Illegal, trace.NotCleared},
+		{"end of the trace", nil, []sketch.Transfer{stall}, trace.Illegal, trace.RecoveryUnseen},
+		{"halted by the host", []usb.Setting{vendor}, []sketch.Transfer{setHalt, stall, clearHalt}, trace.Legal, trace.Cleared},
+		{"storage status", []usb.Setting{storage}, []sketch.Transfer{command, stall, clearHalt, status(1)}, trace.Legal, trace.Recovered},
+		{"storage status at the second try", []usb.Setting{storage}, []sketch.Transfer{command, stall, clearHalt, stall, clearHalt, status(0)}, trace.Legal, trace.Recovered},
+		{"storage without descriptors or command", nil, []sketch.Transfer{stall, clearHalt, status(0)}, trace.Legal, trace.Recovered},
+		{"phase error", []usb.Setting{storage}, []sketch.Transfer{command, stall, clearHalt, status(2)}, trace.Illegal, trace.Recovered},
+		{"storage reset", []usb.Setting{storage}, []sketch.Transfer{command, stall, request(0x21, 0xff, 0, 0, trace.OK)}, trace.Illegal, trace.RecoveryUnseen},
+		{"no storage status", []usb.Setting{storage}, []sketch.Transfer{command, stall, clearHalt, later, later}, trace.Illegal, trace.Cleared},
+		{"storage status past the end", []usb.Setting{storage}, []sketch.Transfer{command, stall, clearHalt}, trace.Unsettled, trace.Cleared},
+		{"storage status not captured", []usb.Setting{storage}, []sketch.Transfer{stall, clearHalt, {Type: usb.Bulk, Endpoint: 0x81, Length: 13}}, trace.Unsettled, trace.Recovered},
+	} {
+		s := introduced(c.settings...)
+		for _, step := range c.steps {
+			s.Add(step)
+		}
+		for _, x := range tell(t, s.Events()).transfers {
+			if x.Status == trace.Stall {
+				expect(t, c.name+": legality", x.Legality, c.legality)
+				expect(t, c.name+": recovery", x.Recovery, c.recovery)
+				break
+			}
+		}
+	}
+}
