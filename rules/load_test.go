@@ -1,0 +1,239 @@
+package rules_test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/usbproof/usbproof/internal/sketch"
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// TestMistakes loads each file of the archive, whose comment has the messages.
+func TestMistakes(t *testing.T) {
+	const path = "testdata/mistakes.txtar"
+	archive, err := txtar.ParseFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got strings.Builder
+	t.Run("load", func(t *testing.T) {
+		var files []string
+		for _, f := range archive.Files {
+			files = append(files, f.Name, string(f.Data))
+		}
+		inFolder(t, files...)
+		for _, f := range archive.Files {
+			_, err := rules.Load(f.Name)
+			if err == nil {
+				t.Errorf("%s loads", f.Name)
+			}
+			fmt.Fprintln(&got, err)
+		}
+	})
+	if *update {
+		archive.Comment = []byte(got.String())
+		if err := os.WriteFile(path, txtar.Format(archive), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got.String() != string(archive.Comment) {
+		t.Errorf("got:\n%s", &got)
+	}
+}
+
+func TestInputPastALimitIsRefused(t *testing.T) {
+	bomb := "version: 1\nx-0: &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1, 1]\n"
+	for i := 1; i < 10; i++ {
+		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i, strings.Repeat(fmt.Sprintf("*a%d, ", i-1), 10))
+	}
+	for text, want := range map[string]string{
+		bomb:                           "more than 200000 values once its aliases are expanded",
+		strings.Repeat("# x\n", 3e5):   "larger than the limit of 1 MiB",
+		"version: 1\nrules: &a [*a]\n": "an alias that contains itself",
+		"rules: " + strings.Repeat("{not: ", 40) + "1" + strings.Repeat("}", 40): "nested more than 32 deep",
+	} {
+		inFolder(t, "r.yaml", text)
+		if _, err := rules.Load("r.yaml"); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func outcomes(set *rules.Set, s *sketch.Trace, selection rules.Selection) string {
+	var all []string
+	for _, r := range judge(set, s.Events(), selection) {
+		all = append(all, fmt.Sprint(r.Device, " ", r.Name, " ", r.Outcome))
+	}
+	return strings.Join(all, "; ")
+}
+
+func load(t *testing.T, names ...string) *rules.Set {
+	t.Helper()
+	set, err := rules.Load(names...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return set
+}
+
+func TestFilesAsPeopleTypeThem(t *testing.T) {
+	const clean = `version: 1
+device: 0483:1e10
+rules:
+  - name: r
+    measure: {request: GET_DESCRIPTOR}
+    limits:
+      latency: {max: 500us}
+      throughput: {min: 30MB/s}
+      error_rate: {max: 0.1%}
+`
+	s := sketch.New()
+	s.Device = sketch.Device(usb.ID{Vendor: 0x0483, Product: 0x1e10})
+	s.Introduce()
+	s.Add(sketch.Transfer{Setup: usb.ReadDescriptor(usb.DescriptorBOS, 0, 0), Length: 15000, Latency: 500 * time.Microsecond})
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(clean, "\n", "\r\n"))
+	texts := []string{clean, utf16, "\ufeff" + clean, "---\n" + clean + "...\n", clean + "---\n", "# caf\xe9\n" + clean}
+	for typed, others := range map[string][]string{
+		"0483:1e10":      {"0x0483:0x1E10", "'483:1e10'", "{vid: 0483, pid: 1e10}", "{vid: 0x0483, pid: 0x1e10}", `'USB\VID_0483&PID_1E10'`},
+		"GET_DESCRIPTOR": {"get_descriptor", "Get-Descriptor", "GetDescriptor", "6", "0x06", "06", "[GET_STATUS, GET_DESCRIPTOR]"},
+		"500us":          {"500 us", "500µs", "500μs", "0.5 ms", ".5ms", "0.0005s", "500\u00a0us", `"500us"`},
+		"30MB/s":         {"30 MB/s", "240Mbit/s", "240 Mbps", "240Mb/s", "30000kB/s", "30_000_000 B/s", "0.03 GB/sec"},
+		"0.1%":           {"0.1 %", ".1%", "1000ppm"},
+		"version: 1":     {"version: '1'", "version: 1.0"},
+		"{request: GET_DESCRIPTOR}": {
+			"{<<: &base {request: GET_DESCRIPTOR, type: bulk}, type: control}", "{<<: [{type: control}, {request: 6}]}",
+		},
+	} {
+		for _, other := range others {
+			texts = append(texts, strings.Replace(clean, typed, other, 1))
+		}
+	}
+	for _, text := range texts {
+		inFolder(t, "r.yaml", text)
+		r := judge(load(t, "r.yaml"), s.Events(), rules.Selection{})[0]
+		const want = "0483:1e10 pass: latency max 500 us, limit at most 500 us; throughput 30 MB/s (15 kB in 500 us), limit at least 30 MB/s; " +
+			"error_rate 0% (0 of 1 transfers), limit at most 0.1%"
+		if got := fmt.Sprint(r.Device, " ", r.Outcome, ": ", r.Message); got != want {
+			t.Errorf("%s\ngives %s", text, got)
+		}
+	}
+}
+
+// twoDevices has 1209:0001 stall on 0x81 and 0x82, and a device without descriptors work.
+func twoDevices() *sketch.Trace {
+	s := sketch.New()
+	s.Now = trace.Time(time.Date(2027, 3, 1, 23, 0, 0, 0, time.UTC).UnixNano())
+	s.Introduce()
+	s.Add(sketch.Transfer{Type: usb.Bulk, Endpoint: 0x81, Status: trace.Stall})
+	s.Add(sketch.Transfer{Type: usb.Bulk, Endpoint: 0x82, Status: trace.Stall})
+	s.AddAt(5, sketch.Transfer{Type: usb.Bulk, Endpoint: 0x81})
+	return s
+}
+
+func TestWhichRulesApplyToWhichDevice(t *testing.T) {
+	inFolder(t,
+		"team/base.yaml", "version: 1\nrules: [{name: r, never: {status: stall}}]",
+		"lax.yaml", "version: 1\ninclude: 'team\\base.yaml'\nrules: [{name: r, never: {status: babble}}]",
+		"widget.yaml", "version: 1\ndevice: 1209:0001\ninclude: [lax.yaml]",
+		"other.yaml", "version: 1\ndevice: cafe:4010\ninclude: [team/base.yaml]")
+	for _, c := range []struct{ files, device, want string }{
+		{"team/base.yaml", "", "1209:0001 r fail; 1.5 r pass"},
+		{"team/base.yaml", "1.5", "1.5 r pass"},
+		{"team/base.yaml", "1-1", "1209:0001 r fail"},
+		{"team/base.yaml", "1.9", "1.9 r inconclusive"},
+		{"lax.yaml", "", "1209:0001 r pass; 1.5 r pass"},
+		{"widget.yaml", "", "1209:0001 r pass"},
+		{"widget.yaml team/base.yaml", "", "1209:0001 r pass; 1.5 r pass"},
+		{"other.yaml", "", "cafe:4010 r inconclusive"},
+		{"other.yaml", "1.5", "1.5 r pass"},
+		{"other.yaml", "1.2", "cafe:4010 r inconclusive"},
+		{"widget.yaml other.yaml", "", "1209:0001 r pass; cafe:4010 r inconclusive"},
+		{"widget.yaml other.yaml", "1209:0001", "1209:0001 r pass"},
+	} {
+		var selection rules.Selection
+		selection.Device, _ = rules.ParseTarget(c.device)
+		set := load(t, strings.Fields(c.files)...)
+		stored, err := set.Sources().Load()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, set := range []*rules.Set{set, stored} {
+			if got := outcomes(set, twoDevices(), selection); got != c.want {
+				t.Errorf("%s with --device %q: got %q, want %q", c.files, c.device, got, c.want)
+			}
+		}
+	}
+}
+
+func TestWaivers(t *testing.T) {
+	waiver := func(only, until string) string {
+		return fmt.Sprintf("  - {rule: r, %s reason: rev A, until: %s}\n", only, until)
+	}
+	first, second := waiver("only: {endpoint: 0x81},", "2027-03-01"), waiver("only: {endpoint: 0x82},", "2027-03-01")
+	for waivers, want := range map[string]string{
+		first:                    "r fail",
+		first + second:           "r waived",
+		waiver("", "2027-03-01"): "r waived",
+		waiver("", "2027-02-28"): "r fail; waiver of r warning",
+		first + waiver("only: {endpoint: 0x82},", "2027-02-28"):          "r fail; waiver 2 of r warning",
+		first + second + waiver("only: {endpoint: 0x83},", "2027-03-01"): "r waived; waiver 3 of r warning",
+	} {
+		for _, rule := range []string{"never: {status: stall}", "measure: {type: bulk}, per: endpoint, limits: {error_rate: {max: 0%}}"} {
+			set := fromText(t, "version: 1\ndevice: 1209:0001\nrules: [{name: r, "+rule+"}]\nwaive:\n"+waivers)
+			if got := strings.ReplaceAll(outcomes(set, twoDevices(), rules.Selection{}), "1209:0001 ", ""); got != want {
+				t.Errorf("%s with\n%sgot %q, want %q", rule, waivers, got, want)
+			}
+		}
+	}
+}
+
+func TestAWaiverDoesNotCoverWhatWasLost(t *testing.T) {
+	s := twoDevices()
+	s.Mark(trace.Mark{Kind: trace.MarkLoss, Count: 1})
+	set := fromText(t, "version: 1\ndevice: 1209:0001\nrules: [{name: r, never: {status: stall}}]\n"+
+		"waive: [{rule: r, only: {endpoint: [0x81, 0x82]}, reason: rev A, until: 2027-03-01}]")
+	if got := outcomes(set, s, rules.Selection{}); got != "1209:0001 r inconclusive" {
+		t.Error(got)
+	}
+}
+
+func TestPayloadBytesIsWhatTheRulesRead(t *testing.T) {
+	for rule, want := range map[string]int{
+		"never: {status: stall}": 0,
+		"never: {type: bulk}, except: {payload: {offset: 6, size: 2, value: 1}}":                        8,
+		"after: {endpoint: 1}, expect: {type: interrupt, payload: {offset: 3, value: 1}}, within: 1s":   4,
+		"measure: {type: bulk}, counter: {offset: 4, size: 2}, limits: {skipped: {max: 0}}":             6,
+		"measure: {type: bulk}, counter: {offset: 4, size: 2, stride: 64}, limits: {skipped: {max: 0}}": -1,
+		"never: {type: isochronous, payload: {offset: 0, value: 1}}":                                    -1,
+	} {
+		if got := fromText(t, "version: 1\nrules: [{name: r, "+rule+"}]").PayloadBytes(); got != want {
+			t.Errorf("%s needs %d, want %d", rule, got, want)
+		}
+	}
+}
+
+func FuzzLoad(f *testing.F) {
+	for _, name := range rules.Packs() {
+		text, _ := rules.Pack(name)
+		f.Add(text)
+	}
+	language, _ := os.ReadFile("testdata/language.rules.yaml")
+	f.Add(string(language))
+	events := twoDevices().Events()
+	f.Fuzz(func(t *testing.T, text string) {
+		set, err := rules.Sources{Roots: []string{"r.yaml"}, Files: []rules.Source{{Name: "r.yaml", Text: text}}}.Load()
+		if err == nil && len(judge(set, events, rules.Selection{})) == 0 {
+			t.Error("no results")
+		} else if err != nil && !strings.HasPrefix(err.Error(), "r.yaml:") {
+			t.Errorf("no position in %v", err)
+		}
+	})
+}
