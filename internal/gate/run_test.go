@@ -1,0 +1,141 @@
+package gate_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/sketch"
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// recording is a run before it is written to a folder.
+type recording struct {
+	entries []runfolder.Entry
+	events  []trace.Event
+}
+
+func goodRecording(t *testing.T) *recording {
+	set, err := rules.Load(rules.Standard)
+	must(t, err)
+	s := sketch.New()
+	s.Mark(trace.Mark{Kind: trace.MarkOpen})
+	s.Introduce()
+	s.Add(sketch.Transfer{Type: usb.Bulk, Endpoint: 0x81, Length: 512})
+	attempt := func(e runfolder.Entry) runfolder.Entry {
+		e.Device, e.Attempt = "widget", 1
+		return e
+	}
+	return &recording{events: s.Events(), entries: []runfolder.Entry{
+		{Device: "widget", Plan: &runfolder.Plan{Suites: []string{"bulk"}, Rules: set.Sources()}},
+		attempt(runfolder.Entry{Capture: "widget.pcapng"}),
+		attempt(runfolder.Entry{Specs: []runfolder.Spec{{Suite: "bulk", Name: "bulk-in"}}}),
+		attempt(runfolder.Entry{Result: &verdict.Result{Suite: "bulk", Name: "bulk-in", Outcome: verdict.Pass}}),
+		attempt(runfolder.Entry{End: true}),
+		{End: true},
+	}}
+}
+
+func (r *recording) write(t *testing.T) string {
+	dir := t.TempDir()
+	folder, err := runfolder.Create(dir, runfolder.Start{})
+	must(t, err)
+	for _, e := range r.entries {
+		must(t, folder.Append(e))
+	}
+	must(t, folder.Close())
+	if r.events != nil {
+		must(t, os.WriteFile(filepath.Join(dir, "widget.pcapng"), sketch.Pcapng(r.events), 0o666))
+	}
+	return dir
+}
+
+func TestARunPassesOnlyIfAllOfItWasRecorded(t *testing.T) {
+	for _, c := range []struct {
+		name   string
+		change func(*recording)
+		want   []string
+	}{
+		{"whole", func(*recording) {}, nil},
+		{"no end", func(r *recording) { r.entries = r.entries[:5] }, []string{"run"}},
+		{"spec without a result", func(r *recording) { r.entries = slices.Delete(r.entries, 3, 4) }, []string{"bulk-in"}},
+		{"only skipped specs", func(r *recording) { r.entries[3].Result.Outcome = verdict.Skipped }, []string{"bulk suite"}},
+		{"problem", func(r *recording) { r.entries[4].Problem = &runfolder.Problem{Message: "hung"} }, []string{"rig"}},
+		{"never started", func(r *recording) { r.entries = r.entries[:1] }, []string{"bulk suite", "capture", "rig", "run"}},
+		{"no closing record", func(r *recording) { r.events = r.events[:len(r.events)-1] }, []string{"capture"}},
+		{"no marks at all", func(r *recording) { r.events = r.events[1 : len(r.events)-1] }, []string{"capture"}},
+		{"capture deleted", func(r *recording) { r.events = nil }, []string{"capture"}},
+		{"no traffic", func(r *recording) { r.events = slices.Delete(r.events, len(r.events)-3, len(r.events)-1) }, []string{"capture"}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			r := goodRecording(t)
+			c.change(r)
+			report := check(t, r.write(t), gate.Options{})
+			var got []string
+			for _, result := range raised(report) {
+				if result.Kind != verdict.Rule {
+					got = append(got, result.Name)
+				}
+			}
+			if !slices.Equal(got, c.want) || (report.Verdict == verdict.Pass) != (c.want == nil) || report.Verdict == verdict.Fail {
+				t.Errorf("verdict %s with %q, want %q", report.Verdict, got, c.want)
+			}
+		})
+	}
+}
+
+func TestALaterAttemptErasesNoFailure(t *testing.T) {
+	r := goodRecording(t)
+	for _, e := range goodRecording(t).entries[1:5] {
+		e.Attempt = 2
+		r.entries = append(r.entries, e)
+	}
+	r.entries[3].Result.Outcome = verdict.Fail
+	report := check(t, r.write(t), gate.Options{})
+	if got := raised(report); report.Verdict != verdict.Fail || len(got) != 1 || got[0].Attempt != 1 || len(report.Captures) != 2 {
+		t.Errorf("verdict %s with %+v", report.Verdict, got)
+	}
+}
+
+func TestAJournalThatIsCutAnywhereNeverPasses(t *testing.T) {
+	dir := goodRecording(t).write(t)
+	path := filepath.Join(dir, runfolder.JournalFile)
+	whole, err := os.ReadFile(path)
+	must(t, err)
+	for size := len(whole) - 2; size >= 0; size -= 1 + (len(whole)-size)/8 {
+		must(t, os.WriteFile(path, whole[:size], 0o666))
+		if report := check(t, dir, gate.Options{}); report.Verdict != verdict.Inconclusive {
+			t.Fatalf("cut at %d of %d bytes: %s", size, len(whole), report.Verdict)
+		}
+	}
+}
+
+func TestABadJournalIsRefusedWithItsLine(t *testing.T) {
+	const start = `{"start":{"version":1}}` + "\n"
+	for journal, want := range map[string]string{
+		`{"start":{"version":2}}` + "\n": ":1: the journal has version 2",
+		start + "oops\n{}\n":             ":2: invalid character",
+		start + `{"device":"a","plan":{}}` + "\n" + `{"device":"a","attempt":1,"capture":"../x"}` + "\n": `:3: "../x" lies outside`,
+	} {
+		dir := t.TempDir()
+		must(t, os.WriteFile(filepath.Join(dir, runfolder.JournalFile), []byte(journal), 0o666))
+		if _, err := gate.Check(dir, gate.Options{}); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

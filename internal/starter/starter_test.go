@@ -1,0 +1,31 @@
+package starter_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/internal/shared"
+	"github.com/usbproof/usbproof/internal/starter"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+func TestStarterRulesHoldOnRealCaptures(t *testing.T) {
+	for _, name := range []string{
+		"usbmon-audio-handset-reset.pcap", "usbmon-fx2-firmware-load.pcap", "usbmon-mixed-with-ethernet.pcapng", "usbmon-same-bus-twice.pcapng.gz",
+		"usbmon-storage-bulk-stalls.pcapng.gz", "usbmon-suspend-resume.pcapng", "text-scanner-annotated.mon", "text-scanner-bulk-timeout.mon",
+	} {
+		capture, file := shared.Path(t, "captures/public/"+name), filepath.Join(t.TempDir(), "rules.yaml")
+		text, _, err := starter.Rules(capture, "")
+		if err == nil {
+			err = os.WriteFile(file, []byte(text), 0o666)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		if report, err := gate.Check(capture, gate.Options{Rules: []string{file}}); err != nil || report.Verdict != verdict.Pass {
+			t.Errorf("%s: %+v, %v with\n%s", name, report, err, text)
+		}
+	}
+}
