@@ -76,6 +76,8 @@ func summarise(r *record) string {
 	switch {
 	case t.EndLost:
 		return nameOf(t) + " was submitted"
+	case t.Status == trace.Timeout && timed && t.Direction == usb.In && t.Length > 0:
+		return fmt.Sprintf("timeout of %s: the reply stopped at %s, and had not ended after %s", nameOf(t), sizeOf(t), quantity.Time(latency))
 	case t.Status == trace.Timeout && timed:
 		return fmt.Sprintf("timeout of %s: no answer after %s", nameOf(t), quantity.Time(latency))
 	case t.Status == trace.Pending && timed:

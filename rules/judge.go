@@ -146,9 +146,13 @@ func (e *ending) lacks(r *rule, watched *watchedDevice) (what, remedy string) {
 			if e.checker.phases[name] {
 				continue
 			}
-			remedy = "Phases are the specs of a run, and this capture has none. Record it with `usbproof run`."
-			if known := slices.Sorted(maps.Keys(e.checker.phases)); len(known) > 0 {
-				remedy = "Run that spec, or correct the name: " + yamldoc.Unknown("phase", name, known)
+			switch known := slices.Sorted(maps.Keys(e.checker.phases)); {
+			case len(known) > 0:
+				remedy = "Run that spec to its end, or correct the name: " + yamldoc.Unknown("phase", name, known)
+			case e.Run:
+				remedy = "Phases are the specs of a run, and none of this run's was started."
+			default:
+				remedy = "Phases are the specs of a run, and this capture has none. Record it with `usbproof run`."
 			}
 			return fmt.Sprintf("the trace has no phase %q", name), remedy
 		}
