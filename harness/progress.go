@@ -3,14 +3,13 @@ package harness
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync/atomic"
 	"time"
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
+	"github.com/usbproof/usbproof/internal/meter"
 	"github.com/usbproof/usbproof/internal/safetext"
 	"github.com/usbproof/usbproof/verdict"
 	"github.com/usbproof/usbproof/workloads"
@@ -41,8 +40,7 @@ func newProgress(out io.Writer) *progress {
 	if out == nil {
 		out = io.Discard
 	}
-	file, ok := out.(*os.File)
-	return &progress{out: out, terminal: ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"}
+	return &progress{out: out, terminal: meter.IsTerminal(out)}
 }
 
 func (p *progress) say(device, text string) {

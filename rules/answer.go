@@ -18,6 +18,11 @@ const (
 	cutTail
 	abandonedRun
 	noSubmission
+	noCompletion
+	noRequested
+	noLength
+	noSetup
+	noPackets
 	noPayload
 	noPacketList
 	noDescriptors
@@ -54,6 +59,11 @@ var explanations = []struct {
 	{cutTail, "the trace stops before the recording did", "Let the recording end by itself, and copy the whole file."},
 	{abandonedRun, "the run stopped before its workloads had finished", "Run it again, to its end."},
 	{noSubmission, "the trace lacks the submissions of some transfers", "Capture submissions as well as completions."},
+	{noCompletion, "the trace lacks the completions of OUT transfers", "Capture with a current USBPcap: old versions log only one side of a bulk or interrupt transfer."},
+	{noRequested, "this format does not show how many bytes were asked for", "Capture with usbmon, with ETW or on macOS."},
+	{noLength, "the analyser missed a data packet", "Capture again, with shorter cables to the analyser."},
+	{noSetup, "the trace lacks the setup packets of some requests", "Capture with a larger snap length. USBPcap leaves out those of a few kinds of request."},
+	{noPackets, "the trace does not show the packets on the bus", "Capture with a bus analyser."},
 	{noPayload, "the payload bytes that it needs were not captured", "Capture with a larger snap length. `usbproof run` keeps what the bench's own rules need, and `capture: {payload: all}` keeps everything."},
 	{noPacketList, "not every isochronous packet is listed in the trace", "Capture with `usbproof run`, tcpdump or Wireshark: usbmon text lists five packets of a transfer, and the binary format 128."},
 	{noDescriptors, "the trace lacks the device's descriptors", "Start the capture before plugging the device in, or use `usbproof run`."},

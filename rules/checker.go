@@ -138,6 +138,7 @@ type kindKey struct {
 	direction                         usb.Direction
 	transferType                      usb.TransferType
 	status                            trace.Status
+	traits                            trace.Traits
 	expected, endLost, lacksInterface bool
 }
 
@@ -168,6 +169,7 @@ func (d *watchedDevice) newWatcher(r *rule) watcher {
 
 func (d *watchedDevice) kindOf(t *trace.Transfer, known detail, last *[32]*kind) *kind {
 	key := kindKey{setting: t.Setting, detail: known, endpoint: t.Endpoint, direction: t.Direction, transferType: t.Type, lacksInterface: lacksInterface(t)}
+	key.traits = t.Traits & (trace.BulkOrInterrupt | trace.FromPackets)
 	if t.Phase != nil {
 		key.phase = t.Phase.Name
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/usbproof/usbproof/internal/describe"
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
@@ -39,6 +40,11 @@ func diagnose(culprit *record, f *fault) diagnosis {
 		return diagnosis{
 			cause: "The host got a damaged packet or no answer, and its retries failed too. That is often the cable or the power, or firmware that has crashed or disabled the endpoint.",
 			next:  "Try another cable and port. If it repeats there, see whether the firmware is still running at this moment.",
+		}
+	case t.WireErrors > 0:
+		return diagnosis{
+			cause: "The analyser saw packets fail their CRC, go unanswered or come again, and the transfer went on. That suggests a marginal signal, which may be the analyser's own cabling, or a data toggle that is out of step.",
+			next:  "Try shorter cables on both sides of the analyser. If it follows a cleared halt or a new setting, check that the firmware resets the endpoint's toggle.",
 		}
 	case t.Withdrawn() && t.Direction == usb.Out:
 		return diagnosis{
@@ -117,7 +123,7 @@ func diagnoseBabble(t *trace.Transfer, before []*record) diagnosis {
 			next:  "Check that the firmware cuts every reply to wLength.",
 		}
 	}
-	if size > 0 && t.Submitted && t.Requested%size != 0 && t.Type != usb.Isochronous {
+	if size > 0 && t.Sized() && t.Requested%size != 0 && t.Type != usb.Isochronous {
 		return diagnosis{
 			cause: fmt.Sprintf("The host asked for %d bytes, which is no whole number of packets, so a full packet could overflow it. %s", t.Requested, sized),
 			next:  "Have the host read whole packets, and check the length of the device's reply.",
@@ -130,7 +136,7 @@ func diagnoseBabble(t *trace.Transfer, before []*record) diagnosis {
 			}
 			return diagnosis{
 				cause: fmt.Sprintf("The read just before (frame %d) came back short, with %s, and this one overflowed, with %s. %s The firmware may have split a buffer at the wrong place, and sent the rest on top of the next packet.",
-					p.Frame(), sizeOf(p), sizeOf(t), sized),
+					p.Frame(), describe.Size(p), describe.Size(t), sized),
 				next:       "Check the length that the firmware arms the endpoint with after a short packet, and that it flushes the FIFO.",
 				accomplice: r,
 			}

@@ -153,7 +153,7 @@ func (f *fault) finding(start trace.Time) verdict.Finding {
 	}
 	if t != nil {
 		found.Endpoint, found.Frames = t.Endpoint.String(), []uint64{t.StartFrame, t.EndFrame}
-		if t.Type == usb.Control && t.Submitted {
+		if t.HasSetup() {
 			found.Request = t.Setup.Describe(t.Class())
 		}
 	}
@@ -180,7 +180,7 @@ func evidence(context, culprits []*record, start trace.Time) []verdict.Evidence 
 	lines := make([]verdict.Evidence, len(all))
 	for i, r := range all {
 		lines[i] = verdict.Evidence{
-			Frame: r.frame(), Time: r.time().Sub(start), Text: describe(r),
+			Frame: r.frame(), Time: r.time().Sub(start), Text: r.line(),
 			Culprit: slices.ContainsFunc(culprits, func(c *record) bool { return same(r, c) }),
 		}
 	}

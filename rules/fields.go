@@ -73,6 +73,14 @@ func missingSubmission(t *trace.Transfer) answer {
 	return noSubmission
 }
 
+// missingEnd says why the trace lacks a transfer's completion.
+func missingEnd(t *trace.Transfer) answer {
+	if t.Traits.Has(trace.OneSided) {
+		return noCompletion
+	}
+	return lostEvents
+}
+
 var (
 	byteNumbers = numbers(y.Integer(0, math.MaxUint8))
 	sizes       = numbers(y.Size())

@@ -18,9 +18,9 @@ func outcomeKeys() []y.Field[conditionDraft] {
 			return allOf(only, paired(outcomeField(func(t *trace.Transfer) answer { return is(wanted, so(t)) })))
 		})
 	}
-	number := func(name, doc string, t y.Type[[]span[int]], only *condition, of func(*trace.Transfer) int) y.Field[conditionDraft] {
-		return key(name, doc, t, func(v []span[int]) *condition {
-			return allOf(only, outcomeField(func(t *trace.Transfer) answer { return answerOf(within(v, of(t))) }))
+	packets := func(name, doc string, of func(*trace.Transfer) int) y.Field[conditionDraft] {
+		return key(name, doc, counts, func(v []span[int]) *condition {
+			return allOf(typeIs(usb.Isochronous), outcomeField(func(t *trace.Transfer) answer { return answerOf(within(v, of(t))) }))
 		})
 	}
 	return []y.Field[conditionDraft]{
@@ -43,16 +43,20 @@ func outcomeKeys() []y.Field[conditionDraft] {
 			if !t.Submitted {
 				return missingSubmission(t)
 			}
-			return answerOf(t.Short())
+			return ifComplete(t, ifSized(t, t.Short()))
 		}),
 		flag("late", "For a control transfer: whether it took longer than USB 2.0 section 9.2.6 allows.", typeIs(usb.Control), isLate),
 		flag("truncated", "For a control transfer: whether it returned a descriptor shorter than its wTotalLength, with room for more.",
 			allOf(typeIs(usb.Control), statusIs(trace.OK)), isTruncated),
-		number("length", "The number of bytes moved.", sizes, allOf(), func(t *trace.Transfer) int { return t.Length }),
-		number("packets", "The number of isochronous packets.", counts, typeIs(usb.Isochronous), func(t *trace.Transfer) int { return t.PacketCount }),
-		number("lost_packets", "The number of isochronous packets in error.", counts, typeIs(usb.Isochronous), func(t *trace.Transfer) int { return t.PacketErrors }),
+		key("length", "The number of bytes moved.", sizes, func(v []span[int]) *condition {
+			return outcomeField(func(t *trace.Transfer) answer { return ifComplete(t, answerOf(within(v, t.Length))) })
+		}),
+		packets("packets", "The number of isochronous packets.", func(t *trace.Transfer) int { return t.PacketCount }),
+		packets("lost_packets", "The number of isochronous packets in error.", func(t *trace.Transfer) int { return t.PacketErrors }),
+		wireCount("naks", "On the wire: how often the device was not ready.", func(t *trace.Transfer) uint32 { return t.NAKs }),
+		wireCount("wire_errors", "On the wire: the packets that were damaged, unanswered or repeated.", func(t *trace.Transfer) uint32 { return t.WireErrors }),
 		key("requested", "The number of bytes asked for.", sizes, func(v []span[int]) *condition {
-			return submissionField(func(t *trace.Transfer) answer { return answerOf(within(v, t.Requested)) })
+			return submissionField(func(t *trace.Transfer) answer { return ifSized(t, within(v, t.Requested)) })
 		}),
 		key("address", "The device's address at the time.", byteNumbers, func(v []span[int]) *condition {
 			return transferField(everything, func(t *trace.Transfer) answer { return answerOf(within(v, int(t.Address))) })
@@ -70,11 +74,41 @@ func outcomeKeys() []y.Field[conditionDraft] {
 	}
 }
 
+func wireCount(name, doc string, of func(*trace.Transfer) uint32) y.Field[conditionDraft] {
+	return key(name, doc, counts, func(v []span[int]) *condition {
+		return &condition{test: onTransfer(placeOnly, func(s *subject) answer {
+			switch t := s.transfer; {
+			case !s.imagined && !t.Traits.Has(trace.FromPackets):
+				return noPackets
+			case s.detail < everything:
+				return undecided
+			case t.EndFrame == 0:
+				return no
+			}
+			return answerOf(within(v, int(of(s.transfer))))
+		})}
+	})
+}
+
+func ifComplete(t *trace.Transfer, a answer) answer {
+	if t.Traits.Has(trace.Incomplete) {
+		return noLength
+	}
+	return a
+}
+
+func ifSized(t *trace.Transfer, so bool) answer {
+	if !t.Sized() {
+		return noRequested
+	}
+	return answerOf(so)
+}
+
 // outcomeField is for what only the completion shows.
 func outcomeField(t func(*trace.Transfer) answer) *condition {
 	return transferField(everything, func(x *trace.Transfer) answer {
 		if x.EndLost {
-			return lostEvents
+			return missingEnd(x)
 		}
 		return t(x)
 	})
@@ -84,7 +118,7 @@ func statusIs(statuses ...trace.Status) *condition {
 	c := transferField(statusToo, func(t *trace.Transfer) answer {
 		switch {
 		case t.EndLost:
-			return lostEvents
+			return missingEnd(t)
 		case slices.Contains(statuses, t.Status):
 			return yes
 		case t.Status == trace.Unknown:
@@ -109,7 +143,7 @@ func latencyOf(t *trace.Transfer) (time.Duration, answer) {
 	latency, _ := t.Latency()
 	switch {
 	case t.EndLost:
-		return 0, lostEvents
+		return 0, missingEnd(t)
 	case t.Refused, t.Status == trace.Disconnected, t.Withdrawn() && t.Type != usb.Control && t.Direction == usb.In:
 		return 0, no
 	case t.Early:
@@ -138,8 +172,10 @@ func isTruncated(t *trace.Transfer) answer {
 	switch {
 	case !t.Submitted:
 		return missingSubmission(t)
-	case !t.Short() || !t.Setup.Reads(usb.DescriptorConfiguration) && !t.Setup.Reads(usb.DescriptorOtherSpeed) && !t.Setup.Reads(usb.DescriptorBOS):
+	case !t.Setup.Reads(usb.DescriptorConfiguration) && !t.Setup.Reads(usb.DescriptorOtherSpeed) && !t.Setup.Reads(usb.DescriptorBOS):
 		return no
+	case !t.Short():
+		return ifComplete(t, no)
 	case t.Length < 4:
 		return yes
 	case len(t.Data) < 4:

@@ -51,7 +51,13 @@ func isOn(t *trace.Transfer, e usb.Endpoint) bool {
 }
 
 func typeIs(types ...usb.TransferType) *condition {
-	return transferField(placeOnly, func(t *trace.Transfer) answer { return answerOf(slices.Contains(types, t.Type)) })
+	tellsThemApart := slices.Contains(types, usb.Bulk) != slices.Contains(types, usb.Interrupt)
+	return transferField(placeOnly, func(t *trace.Transfer) answer {
+		if tellsThemApart && t.Traits.Has(trace.BulkOrInterrupt) {
+			return noDescriptors
+		}
+		return answerOf(slices.Contains(types, t.Type))
+	})
 }
 
 // interfaceField is for what the interface's descriptor says.

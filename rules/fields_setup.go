@@ -51,7 +51,12 @@ func (d setupDraft) check(n y.Node) {
 }
 
 func setupField(test func(*trace.Transfer) answer) *condition {
-	return allOf(typeIs(usb.Control), submissionField(test))
+	return allOf(typeIs(usb.Control), submissionField(func(t *trace.Transfer) answer {
+		if t.Traits.Has(trace.NoSetup) {
+			return noSetup
+		}
+		return test(t)
+	}))
 }
 
 func setupKeys() []y.Field[conditionDraft] {

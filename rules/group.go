@@ -281,7 +281,7 @@ func (g *group) addUnsure(a answer) {
 func (g *group) addTransfer(t *trace.Transfer) {
 	w, uses := &g.window, &g.measure.uses
 	if t.EndLost {
-		g.addUnsure(lostEvents) // Its completion may yet come, and must not count twice.
+		g.addUnsure(missingEnd(t)) // Its completion may yet come, and must not count twice.
 		return
 	}
 	g.addEvent()
@@ -291,6 +291,11 @@ func (g *group) addTransfer(t *trace.Transfer) {
 	} else if !t.Early {
 		w.doubts[throughputMetric] |= noSubmission
 		w.doubts[gapMetric] |= noSubmission
+	}
+	if t.Traits.Has(trace.Incomplete) {
+		for _, m := range [...]metric{bytesMetric, throughputMetric, emptyMetric} {
+			w.doubts[m] |= noLength
+		}
 	}
 	if t.Status == trace.Unknown {
 		w.doubts[errorRateMetric] |= unknownStatus
@@ -376,7 +381,7 @@ func (g *group) addPackets(t *trace.Transfer) {
 			w.doubts[emptyMetric] |= noPacketList
 		}
 	} else if t.Status == trace.OK && (t.Type != usb.Control || t.Requested > 0) {
-		if w.units++; t.Length == 0 {
+		if w.units++; t.Length == 0 && !t.Traits.Has(trace.Incomplete) {
 			empty++
 		}
 	}

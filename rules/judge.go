@@ -265,7 +265,7 @@ func (c *Checker) absent(summary *trace.Summary, selection Selection, found map[
 		}
 	}
 	const mostListed = 16
-	detail := "The trace has " + quantity.Count(len(present), "device") + lead(": ", strings.Join(present[:min(len(present), mostListed)], ", ")) + "."
+	detail := strings.TrimSuffix(fmt.Sprintf("The trace has %s: %s", quantity.Count(len(present), "device"), strings.Join(present[:min(len(present), mostListed)], ", ")), ": ") + "."
 	var results []verdict.Result
 	for _, b := range c.set.bindings {
 		missing := b.device

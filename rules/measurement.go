@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/usbproof/usbproof/internal/describe"
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/verdict"
 )
@@ -197,10 +198,10 @@ func (g *group) finding(l *limit, s *standing, r *reading, m verdict.Measurement
 func (g *group) diagnoseLoss() (cause, next string) {
 	switch b := g.bursts; {
 	case b.together > b.alone:
-		cause = fmt.Sprintf("Packets were lost mostly in bursts, of up to %d in a row (status %d). Something probably held up the firmware, or the host, for that many intervals.", b.longest, b.code)
+		cause = fmt.Sprintf("Packets were lost mostly in bursts, of up to %d in a row (status %s). Something probably held up the firmware, or the host, for that many intervals.", b.longest, describe.Code(b.code))
 		next = "Look for a long interrupt or critical section in the firmware, and for load on the host at those times."
 	case b.alone > 0:
-		cause = fmt.Sprintf("Packets were lost mostly alone, at most %d in a row (status %d). That suggests a marginal signal, or firmware that sometimes just misses its interval.", b.longest, b.code)
+		cause = fmt.Sprintf("Packets were lost mostly alone, at most %d in a row (status %s). That suggests a marginal signal, or firmware that sometimes just misses its interval.", b.longest, describe.Code(b.code))
 		next = "Try a shorter cable. If the loss stays, check that the firmware has the next packet ready in time."
 	default:
 		cause, next = "The trace counts the lost packets but does not list them.", "Capture in the binary format to see whether they come in bursts."

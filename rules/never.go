@@ -35,7 +35,7 @@ func (d *doubts) add(a answer, h *history) {
 }
 
 func (w *neverWatcher) wants(s *subject) bool {
-	return s.detail == statusToo && (w.subject.ask(s) != no || w.warn != nil && w.warn.ask(s) != no)
+	return s.detail == statusToo && (w.subject.ask(s) != no || w.warn != nil && w.warn.ask(s)&(yes|undecided) != 0)
 }
 
 func (w *neverWatcher) submitted(*trace.Transfer)           {}

@@ -19,13 +19,15 @@ const maxOffset = 1 << 24
 func eachPiece(t *trace.Transfer, visit func(captured []byte, size int) bool) answer {
 	switch {
 	case t.EndLost:
-		return lostEvents
-	case t.Direction == usb.Out && !t.Submitted && t.Length > 0:
+		return missingEnd(t)
+	case t.Traits.Has(trace.Incomplete):
+		return noLength
+	case t.Direction == usb.Out && !t.Submitted && t.Length > len(t.Data):
 		return missingSubmission(t)
 	case t.Type != usb.Isochronous:
 		size := t.Length
 		if t.Direction == usb.Out {
-			size = t.Requested
+			size = max(t.Requested, t.Length)
 		}
 		if size > 0 {
 			visit(t.Data[:min(size, len(t.Data))], size)

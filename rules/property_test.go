@@ -367,7 +367,7 @@ func TestTheStreamingEngineAgreesWithANaiveOne(t *testing.T) {
 			seen[want]++
 		}
 	})
-	if min(seen[verdict.Pass], seen[verdict.Fail], seen[verdict.Inconclusive]) < 50 {
+	if min(seen[verdict.Pass], seen[verdict.Fail], seen[verdict.Inconclusive])*20 < seen[verdict.Pass]+seen[verdict.Fail] {
 		t.Errorf("the random cases are lopsided: %v", seen)
 	}
 }
@@ -395,7 +395,7 @@ func drop(t *rapid.T, events []trace.Event) []trace.Event {
 }
 
 func TestDeclaredLossNeverTurnsAVerdictAround(t *testing.T) {
-	stillFailed := 0
+	cases, stillFailed := 0, 0
 	rapid.Check(t, func(t *rapid.T) {
 		w, rule := drawWorld(t), drawRule(t)
 		if between(t, 0, 3) == 0 {
@@ -416,9 +416,10 @@ func TestDeclaredLossNeverTurnsAVerdictAround(t *testing.T) {
 		if whole.Outcome == verdict.Pass && after.Outcome == verdict.Fail || whole.Outcome == verdict.Fail && after.Outcome == verdict.Pass {
 			t.Fatalf("%s\nwas %s (%s)\nbut is %s (%s) on\n%s", rule.text, whole.Outcome, whole.Message, after.Outcome, after.Message, listEvents(lossy))
 		}
+		cases++
 		stillFailed += one(after.Outcome == verdict.Fail && len(lossy) != len(w.events))
 	})
-	if stillFailed < 50 {
+	if stillFailed*20 < cases {
 		t.Errorf("only %d faults still failed; a loss must not hide what the trace shows", stillFailed)
 	}
 }

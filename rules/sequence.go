@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/usbproof/usbproof/internal/describe"
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
@@ -301,8 +302,8 @@ func summariseTrigger(r *record) string {
 	case r.event != nil:
 		return "the " + r.event.Kind.String()
 	case t.Type == usb.Control:
-		return nameOf(t)
+		return describe.Name(t)
 	default:
-		return fmt.Sprintf("%s (%s)", nameOf(t), sizeOf(t))
+		return fmt.Sprintf("%s (%s)", describe.Name(t), describe.Size(t))
 	}
 }

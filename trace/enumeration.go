@@ -93,7 +93,7 @@ func (tr *Tracker) followEnumeration(p *port, n *node) {
 	}
 	e.unanswered = 0
 	switch {
-	case step != 0 && (n.Status.Failed() || n.Status == OK && n.Setup.Reads(usb.DescriptorDevice) && n.Length < min(8, n.Requested)):
+	case step != 0 && (n.Status.Failed() || n.Short() && n.Setup.Reads(usb.DescriptorDevice) && n.Length < 8):
 		n.Episode = PartOfEnumeration
 		if e.culprit == nil {
 			e.culprit, e.failedAt = n.culprit(), step

@@ -97,6 +97,9 @@ type Event struct {
 	Type     usb.TransferType
 	// RootHub is set if the format reserves the address for the bus's root hub.
 	RootHub bool
+	// Speed is the device's, if the record tells.
+	Speed  usb.Speed
+	Traits Traits
 
 	HasSetup bool
 	Setup    usb.Setup
@@ -111,6 +114,8 @@ type Event struct {
 	// PacketCount and PacketErrors cover a whole isochronous transfer; Packets may list only the first.
 	PacketCount, PacketErrors int
 	Packets                   []Packet
+	// NAKs and WireErrors are as in Transfer.
+	NAKs, WireErrors uint32
 
 	Mark *Mark
 }

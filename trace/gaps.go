@@ -17,8 +17,11 @@ func (tr *Tracker) mark(e *Event) {
 	case MarkDevice:
 		if m.Device != nil {
 			tr.introduce(m.Device)
+			tr.countTopology()
 		}
 	case MarkPhase:
+		tr.phases[m.Name] = true
+		tr.limit(len(tr.phases), maxPhases, "phases")
 		tr.setPhase(&Phase{Name: m.Name, Start: e.Time}, e.Time)
 	case MarkPhaseEnd:
 		tr.setPhase(nil, e.Time)
@@ -40,6 +43,10 @@ func (tr *Tracker) mark(e *Event) {
 		if m.Kind == MarkLoss {
 			tr.doubtHalts()
 		}
+	case MarkTime:
+		for _, b := range tr.buses {
+			b.now = max(b.now, e.Time)
+		}
 	case MarkCut:
 		s.Cut = m.Name
 	case MarkClockStep:
@@ -49,6 +56,7 @@ func (tr *Tracker) mark(e *Event) {
 	default:
 		tr.undecodable("a mark of the unknown kind " + string(m.Kind))
 	}
+	tr.limit(len(tr.script.expectations)+len(tr.script.needed), maxAnnouncement, "expectations in one phase")
 }
 
 func (tr *Tracker) setPhase(p *Phase, at Time) {

@@ -32,7 +32,7 @@ func (n *node) rule(l Legality, reason string) { n.Legality, n.Reason = l, reaso
 // judgeStall gives a STALL the legality that is known when it happens.
 func (tr *Tracker) judgeStall(n *node) {
 	if n.Type == usb.Control {
-		if n.Submitted && tr.script.needs(n.Setup) {
+		if n.HasSetup() && tr.script.needs(n.Setup) {
 			n.rule(Illegal, "the workload needs this request")
 		} else {
 			n.rule(controlStall(&n.Transfer))

@@ -18,8 +18,9 @@ func (tr *Tracker) followPort(n *node) {
 	}
 	// A device whose descriptor says otherwise is no hub, whatever it answers.
 	if number := n.Setup.HubPort(); number != 0 && n.Status == OK && (d.Hub || d.Descriptor == nil) {
-		d.Hub, d.assumedHub, n.bus.hubSeen = true, false, true
+		d.Hub, d.assumedHub = true, false
 		tr.followHub(n.bus.portOf(d, number), n)
+		tr.countTopology()
 	}
 }
 

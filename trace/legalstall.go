@@ -16,7 +16,7 @@ const (
 // controlStall says whether a specification lets the device refuse this request, and why.
 func controlStall(t *Transfer) (Legality, string) {
 	s, d := t.Setup, t.Device
-	if !t.Submitted {
+	if !t.HasSetup() {
 		return Unsettled, "the trace lacks the request"
 	}
 	if s.Kind() != usb.StandardRequest {

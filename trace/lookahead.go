@@ -12,8 +12,7 @@ const (
 
 	maxHeldItems = 1 << 15
 	maxHeldBytes = 8 << 20
-	// maxKeptBuffer bounds the payload buffer that a spare node holds on to.
-	maxKeptBuffer = 256
+	packetBytes  = 12
 )
 
 // node is a Transfer with the Tracker's bookkeeping. Nodes are reused.
@@ -70,7 +69,7 @@ func (tr *Tracker) emit(it item) {
 		return
 	}
 	if it.kind == endedItem {
-		it.node.keep(it.node.Data, it.node.Packets)
+		tr.keep(it.node, it.node.Data, it.node.Packets)
 		l.bytes += len(it.node.Data)
 	}
 	if l.head > len(l.items)/2 && len(l.items) == cap(l.items) {
@@ -166,11 +165,18 @@ func (tr *Tracker) publish(d *Device) *Device {
 }
 
 // keep copies slices that belong to the decoder.
-func (n *node) keep(data []byte, packets []Packet) {
+func (tr *Tracker) keep(n *node, data []byte, packets []Packet) {
+	before := n.bufferBytes()
+	if tr.bufferBytes+len(data)+packetBytes*len(packets) > maxBufferBytes {
+		data, packets = data[:min(len(data), max(cap(n.data), leastKept))], packets[:min(len(packets), cap(n.packets))]
+	}
 	n.data = append(n.data[:0], data...)
 	n.packets = append(n.packets[:0], packets...)
 	n.Data, n.Packets = n.data, n.packets
+	tr.bufferBytes += n.bufferBytes() - before
 }
+
+func (n *node) bufferBytes() int { return cap(n.data) + packetBytes*cap(n.packets) }
 
 func (tr *Tracker) newNode() *node {
 	n := tr.spare
@@ -178,7 +184,6 @@ func (tr *Tracker) newNode() *node {
 		return new(node)
 	}
 	tr.spare = n.next
-	tr.spareBytes -= cap(n.data)
 	*n = node{data: n.data[:0], packets: n.packets[:0]}
 	return n
 }
@@ -187,10 +192,10 @@ func (tr *Tracker) recycle(n *node) {
 	if n.halts != nil {
 		n.halts.forget(n)
 	}
-	if cap(n.data) > maxKeptBuffer && tr.spareBytes+cap(n.data) > maxHeldBytes {
-		n.data = nil
+	if tr.bufferBytes > maxBufferBytes/2 && n.bufferBytes() > leastKept {
+		tr.bufferBytes -= n.bufferBytes()
+		n.data, n.packets = nil, nil
 	}
-	tr.spareBytes += cap(n.data)
 	n.next, tr.spare = tr.spare, n
 }
 

@@ -33,6 +33,8 @@ const (
 	MarkUndecodable MarkKind = "undecodable"
 	// MarkCut says that the file cannot be read past this point, for the reason in Name.
 	MarkCut MarkKind = "cut"
+	// MarkTime says only that the capture has got this far, which a quiet bus does not show.
+	MarkTime MarkKind = "time"
 	// MarkClockStep says that the clock may have been set, by Step, at this point.
 	MarkClockStep MarkKind = "clock-step"
 )
@@ -96,7 +98,7 @@ func (x *Expectation) covers(t *Transfer) bool {
 	}
 	want := *x.Request
 	want.Length = t.Setup.Length
-	return t.Submitted && want == t.Setup
+	return t.HasSetup() && want == t.Setup
 }
 
 // script holds what the run has announced for the phase under way.

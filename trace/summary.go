@@ -30,6 +30,11 @@ type Summary struct {
 	// Cut says why the file could not be read to its end, or is "".
 	Cut        string
 	ClockSteps int
+	// Injected counts the transfers that the recorder made up.
+	Injected int
+	// Skipped counts the records that are not about USB, and Damaged the packets that
+	// failed their checks on the wire. They describe the file, so whoever read it fills them in.
+	Skipped, Damaged uint64
 }
 
 // EndsEarly reports whether the trace stops before the recording did.
@@ -84,11 +89,13 @@ func (s *Totals) count(t *Transfer) {
 	}
 }
 
-func (s *Totals) listDevices(devices []*Device) {
+func (s *Totals) listDevices(buses []*bus) {
 	s.Devices = []usb.ID{}
-	for _, d := range devices {
-		if d.Descriptor != nil {
-			s.Devices = append(s.Devices, d.Descriptor.ID)
+	for _, b := range buses {
+		for _, d := range b.devices {
+			if d.Descriptor != nil {
+				s.Devices = append(s.Devices, d.Descriptor.ID)
+			}
 		}
 	}
 	slices.SortFunc(s.Devices, func(a, b usb.ID) int {

@@ -14,7 +14,8 @@ type bus struct {
 	number     uint16
 	now        Time
 	duplicates duplicates
-	hubSeen    bool
+	// rootHubSeen is set if the trace has the traffic that shows the bus events of every port.
+	rootHubSeen bool
 	// statusMissing is set if the payload of a port status was not captured.
 	statusMissing bool
 	byAddress     [256]*Device
@@ -187,6 +188,7 @@ func (tr *Tracker) deviceFor(b *bus, e *Event) *Device {
 		}
 		if b.lastReset.enumeration == nil {
 			b.lastReset.beginEnumeration(false)
+			tr.countTopology()
 		}
 		return b.lastReset.device
 	}
@@ -209,8 +211,10 @@ func (tr *Tracker) deviceFor(b *bus, e *Event) *Device {
 	isNew := b.byAddress[e.Address] == nil
 	d := b.deviceAt(e.Address)
 	if isNew && e.RootHub {
-		d.Hub, d.assumedHub, b.hubSeen = true, true, true
+		d.Hub, d.assumedHub = true, true
 	}
+	b.rootHubSeen = b.rootHubSeen || e.RootHub
+	tr.countTopology()
 	return d
 }
 

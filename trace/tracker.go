@@ -12,8 +12,6 @@ const (
 	cancelTimeout = 500 * time.Millisecond
 	// clockJitter is how far time may run backwards because processors stamp events unlocked.
 	clockJitter = 50 * time.Millisecond
-	// maxInFlight is far more than any host queues, so beyond it completions are missing.
-	maxInFlight = 1 << 15
 )
 
 // Tracker turns events into transfers and bus events in one pass. It allocates
@@ -31,7 +29,10 @@ type Tracker struct {
 	open           map[pairKey]*node
 	oldest, newest *node
 	spare          *node
-	spareBytes     int
+	// bufferBytes is the size of all nodes' buffers.
+	bufferBytes int
+	phases      map[string]bool
+	err         error
 }
 
 // pairKey leaves out the endpoint, so that an id seen on two endpoints at once shows as a loss.
@@ -42,22 +43,26 @@ type pairKey struct {
 
 // NewTracker returns a Tracker that reports to o.
 func NewTracker(o Observer) *Tracker {
-	return &Tracker{observer: o, open: map[pairKey]*node{}}
+	return &Tracker{observer: o, open: map[pairKey]*node{}, phases: map[string]bool{}}
 }
 
 // Push takes the next event of the capture.
 func (tr *Tracker) Push(e *Event) {
+	if tr.err != nil {
+		return
+	}
 	tr.frame = e.Frame
 	if e.Time != 0 || e.Kind != Marked {
 		if !tr.started {
 			tr.started, tr.summary.Start = true, e.Time
+			tr.observer.PhaseChanged(nil, e.Time)
 		}
 		tr.summary.End = max(tr.summary.End, e.Time)
 	}
 	if e.Kind == Marked {
 		tr.mark(e)
-	} else if b := tr.bus(e.Bus); !b.duplicates.isCopy(e) {
-		if !b.duplicates.several && e.Time < b.now.Add(-clockJitter) {
+	} else if b := tr.bus(e.Bus); e.Traits.Has(Sole) || !b.duplicates.isCopy(e) {
+		if e.Time < b.now.Add(-clockJitter) && !b.duplicates.several && !e.Traits.Has(Backdated) {
 			tr.stepClock(b.number, e.Time, true)
 		}
 		b.now = max(b.now, e.Time)
@@ -76,7 +81,7 @@ func (tr *Tracker) Push(e *Event) {
 // returns what the trace said about itself.
 func (tr *Tracker) Finish() *Summary {
 	for tr.oldest != nil {
-		tr.abandon(tr.oldest, false)
+		tr.abandon(tr.oldest, tr.oldest.Traits.Has(OneSided))
 	}
 	for _, b := range tr.buses {
 		b.now = max(b.now, tr.summary.End)
@@ -88,21 +93,23 @@ func (tr *Tracker) Finish() *Summary {
 	tr.release(true)
 	for _, d := range tr.summary.Devices {
 		b := tr.bus(d.Bus)
-		d.EventsVisible = tr.summary.Run || b.hubSeen && !b.statusMissing
+		d.EventsVisible = tr.summary.Run || (b.rootHubSeen || d.port != nil && d.port.hub != nil) && !b.statusMissing
 	}
-	tr.summary.Totals.listDevices(tr.summary.Devices)
+	tr.summary.Totals.listDevices(tr.buses)
 	return &tr.summary
 }
 
 func (tr *Tracker) submit(b *bus, e *Event) {
 	key := keyOf(e)
-	if _, stillOpen := tr.open[key]; stillOpen || len(tr.open) >= maxInFlight {
+	if stillOpen := tr.open[key]; stillOpen != nil {
+		tr.contradicted(stillOpen)
+	} else if len(tr.open) >= maxInFlight {
 		tr.inferLoss(b)
 	}
 	n := tr.begin(b, e)
 	n.Submitted, n.StartFrame, n.Requested = true, e.Frame, e.Length
 	if n.Direction == usb.Out {
-		n.keep(e.Data, e.Packets)
+		tr.keep(n, e.Data, nil)
 	}
 	n.key, n.previous = key, tr.newest
 	if tr.newest == nil {
@@ -111,7 +118,18 @@ func (tr *Tracker) submit(b *bus, e *Event) {
 		tr.newest.next = n
 	}
 	tr.newest, tr.open[key] = n, n
-	tr.emit(item{kind: submittedItem, node: n})
+	if !e.Traits.Has(Injected) {
+		tr.emit(item{kind: submittedItem, node: n})
+	}
+}
+
+// contradicted ends a transfer whose id has gone to another.
+func (tr *Tracker) contradicted(n *node) {
+	if n.Traits.Has(OneSided) {
+		tr.abandon(n, true)
+	} else {
+		tr.inferLoss(n.bus)
+	}
 }
 
 func keyOf(e *Event) pairKey { return pairKey{e.ID, uint64(e.Bus)<<8 | uint64(e.Address)} }
@@ -126,12 +144,14 @@ func pipeOf(e *Event) usb.Endpoint {
 
 func (tr *Tracker) begin(b *bus, e *Event) *node {
 	n := tr.newNode()
-	n.bus, n.Phase, n.Start = b, tr.phase, e.Time
+	n.bus, n.Phase, n.Start, n.Traits = b, tr.phase, e.Time, e.Traits
 	n.Address, n.Endpoint, n.Direction, n.Type = e.Address, pipeOf(e), e.Endpoint.Direction(), e.Type
 	if e.HasSetup {
 		n.Setup, n.Direction = e.Setup, e.Setup.Direction()
 	}
-	n.Device = tr.deviceFor(b, e)
+	if n.Device = tr.deviceFor(b, e); e.Speed != usb.SpeedUnknown {
+		n.Device.Speed = e.Speed
+	}
 	n.Setting = n.Device.settingOf(&n.Transfer)
 	return n
 }
@@ -154,12 +174,12 @@ func (tr *Tracker) unlink(n *node) {
 func (tr *Tracker) complete(b *bus, e *Event) {
 	n := tr.open[keyOf(e)]
 	if n != nil && (n.Endpoint != pipeOf(e) || n.Type != e.Type) {
-		tr.inferLoss(b)
+		tr.contradicted(n)
 		n = nil
 	}
 	if n == nil {
 		n = tr.begin(b, e)
-		n.Early = n.Device.endpoint(n.Endpoint).mayPredateTrace(n.Type) && tr.summary.FirstLossFrame == 0
+		n.Early = n.Device.endpoint(n.Endpoint).mayPredateTrace(e) && tr.summary.FirstLossFrame == 0
 	} else {
 		overtook := n.Type == usb.Control && e.Status == OK && n.overtakes()
 		tr.unlink(n)
@@ -171,17 +191,30 @@ func (tr *Tracker) complete(b *bus, e *Event) {
 	}
 	n.End, n.EndFrame, n.Untimed = e.Time, e.Frame, n.Untimed || e.Time < n.Start
 	n.Status, n.Code, n.Refused = e.Status, e.Code, e.Kind == Refuse
+	n.Traits, n.NAKs, n.WireErrors = n.Traits&^OneSided|e.Traits, e.NAKs, e.WireErrors
 	if !n.Refused {
-		n.Length = e.Length
-		tr.summary.Totals.count(&n.Transfer)
+		n.takeLength(e)
+		if !n.Traits.Has(Implied) {
+			tr.summary.Totals.count(&n.Transfer)
+		}
 	}
-	if n.Direction == usb.In {
+	// Some formats log what was written only when it has gone.
+	if n.Direction == usb.In || len(e.Data) > len(n.Data) {
 		n.Data = e.Data
 	}
 	if n.Type == usb.Isochronous {
 		n.takePackets(e)
 	}
 	tr.conclude(n)
+}
+
+func (n *node) takeLength(e *Event) {
+	if n.Length = e.Length; e.Traits.Has(NoLength) && n.Status == OK {
+		n.Length = n.Requested
+	}
+	if n.Traits.Has(NoRequested) && n.Direction == usb.Out && n.Status == OK {
+		n.Requested, n.Traits = n.Length, n.Traits&^NoRequested
+	}
 }
 
 // overtakes reports whether an older request to the same pipe is still open.
@@ -191,7 +224,7 @@ func (n *node) overtakes() bool {
 		return false // A root hub is software, and answers in any order.
 	}
 	for older := n.previous; older != nil; older = older.previous {
-		if older.key.device == n.key.device && older.Endpoint == n.Endpoint && older.Device == n.Device {
+		if older.key.device == n.key.device && older.Endpoint == n.Endpoint && older.Device == n.Device && !older.Traits.Has(Composite) {
 			// Two threads can log their submissions in one order and queue them in the other.
 			if n.Start.Sub(older.Start) > clockJitter {
 				return true
@@ -203,12 +236,15 @@ func (n *node) overtakes() bool {
 
 // mayPredateTrace counts a completion without a submission, and reports whether
 // it could be one of the few that were in flight when the capture began.
-func (e *endpointState) mayPredateTrace(t usb.TransferType) bool {
-	e.unpaired++
-	if t == usb.Control {
-		return !e.paired && e.unpaired <= 4
+func (e *endpointState) mayPredateTrace(completion *Event) bool {
+	most := 128
+	if completion.Traits.Has(OneSided) {
+		most = 1
+	} else if completion.Type == usb.Control {
+		most = 4
 	}
-	return !e.paired && e.unpaired <= 128
+	e.unpaired++
+	return !e.paired && e.unpaired <= most
 }
 
 func (n *node) takePackets(e *Event) {
@@ -231,6 +267,14 @@ func (tr *Tracker) abandon(n *node, lost bool) {
 // conclude gives an ended transfer its meaning and passes it on.
 func (tr *Tracker) conclude(n *node) {
 	d := n.Device
+	if n.Traits.Has(Injected) {
+		if n.Status == OK && n.HasSetup() {
+			d.learn(&n.Transfer)
+		}
+		tr.summary.Injected++
+		tr.recycle(n)
+		return
+	}
 	if n.EndLost {
 		tr.emit(item{kind: endedItem, node: n})
 		return
@@ -242,7 +286,7 @@ func (tr *Tracker) conclude(n *node) {
 	if n.Status != OK {
 		tr.concludeTrouble(n)
 	} else if n.Type == usb.Control {
-		if n.Submitted && n.Setup.Kind() == usb.StandardRequest {
+		if n.HasSetup() && n.Setup.Kind() == usb.StandardRequest {
 			d.learn(&n.Transfer)
 		}
 	} else if d.assumedHub && n.Type != usb.Interrupt {

@@ -73,13 +73,17 @@ type Transfer struct {
 	// Queued is how long a control transfer waited behind earlier ones.
 	Queued time.Duration
 
-	// Requested is known only if Submitted. Length is the number of bytes moved.
+	// Requested is known only if Sized. Length is the number of bytes moved.
 	Requested, Length int
 	// Data is the part of the payload that was captured, in either direction.
 	Data []byte
 	// Packets lists the first of PacketCount isochronous packets, of which PacketErrors were lost.
 	Packets                   []Packet
 	PacketCount, PacketErrors int
+
+	// NAKs counts the times that the device was not ready, and WireErrors the packets that
+	// were damaged, unanswered or repeated. Only a transfer that is FromPackets has them.
+	NAKs, WireErrors uint32
 
 	// Reason says, for a STALL, why it has its Legality.
 	Reason string
@@ -95,8 +99,9 @@ type Transfer struct {
 	Legality  Legality
 	Recovery  Recovery
 	Episode   Episode
+	Traits    Traits
 
-	// Submitted is set if the trace has the submission, and so Start, Requested and Setup.
+	// Submitted is set if the trace has the submission, and so Start.
 	Submitted bool
 	// Early is set if the submission is missing only because the trace began later.
 	Early bool
@@ -116,6 +121,14 @@ func (t *Transfer) Latency() (time.Duration, bool) {
 	return t.End.Sub(t.Start), t.Submitted && !t.EndLost && !t.Untimed
 }
 
+// Sized reports whether the trace shows how many bytes were asked for.
+func (t *Transfer) Sized() bool { return t.Submitted && !t.Traits.Has(NoRequested) }
+
+// HasSetup reports whether it is a control transfer whose request the trace shows.
+func (t *Transfer) HasSetup() bool {
+	return t.Type == usb.Control && t.Submitted && !t.Traits.Has(NoSetup)
+}
+
 // Withdrawn reports whether the transfer was still waiting when the host, or the trace, stopped.
 func (t *Transfer) Withdrawn() bool {
 	return t.Status == Cancelled || t.Status == Pending || t.Status == Disconnected
@@ -123,7 +136,7 @@ func (t *Transfer) Withdrawn() bool {
 
 // Short reports whether the transfer succeeded with fewer bytes than were asked for.
 func (t *Transfer) Short() bool {
-	return t.Status == OK && t.Submitted && t.Length < t.Requested
+	return t.Status == OK && t.Sized() && !t.Traits.Has(Incomplete) && t.Length < t.Requested
 }
 
 // Frame is the frame that shows the outcome: the completion, if there is one.
@@ -153,6 +166,9 @@ func (t *Transfer) PacketSize() int {
 // TimeLimit is a control request's limit in section 9.2.6 of USB 2.0. The limit
 // grows with the number of packets, so it is a range if their size is not known.
 func (t *Transfer) TimeLimit() (least, most time.Duration) {
+	if t.Traits.Has(NoSetup | Composite) {
+		return usb.MaxRequestTime, usb.MaxRequestTime
+	}
 	limit := func(size int) time.Duration {
 		packets := (t.Length + size - 1) / size
 		if t.Length%size == 0 && t.Length < t.Requested {
@@ -284,11 +300,12 @@ type Gap struct {
 // A Transfer is valid only during the call.
 type Observer interface {
 	// Submitted tells that a transfer is now waiting. Only its device, phase,
-	// setting, endpoint, direction, type, setup and start may be read. Ended follows.
+	// setting, endpoint, direction, type, setup, start and first frame may be read. Ended follows.
 	Submitted(*Transfer)
 	Ended(*Transfer)
 	BusEvent(*BusEvent)
 	// PhaseChanged tells that the given phase, or none if nil, runs from now on.
+	// The first call has no phase, and tells when the trace starts.
 	PhaseChanged(*Phase, Time)
 	Gap(Gap)
 }

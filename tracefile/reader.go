@@ -1,18 +1,19 @@
-// Package tracefile opens a capture file as a stream of events, telling its
-// format by its content. Feed the events to a trace.Tracker.
+// Package tracefile opens a capture as a stream of events, telling its format
+// by its content. Feed the events to a trace.Tracker.
 //
-// It reads Linux usbmon captures: pcap and pcapng with link types 189 and 220,
-// and the kernel's text format, each also compressed with gzip.
+// It reads pcap and pcapng from usbmon, USBPcap, macOS and bus analysers, and
+// usbmon's text format, each also compressed with gzip or zstd. docs/formats.md
+// says what each can show.
 package tracefile
 
 import (
 	"bufio"
-	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/gzip"
+	"reflect"
+	"sync/atomic"
 
 	"github.com/usbproof/usbproof/internal/pcap"
 	"github.com/usbproof/usbproof/trace"
@@ -20,74 +21,142 @@ import (
 
 // format decodes one kind of file.
 type format interface {
-	// next returns io.EOF at the end, and any other error where the file cannot be read on.
-	next(*trace.Event) error
-	name() string
-	records() uint64
-	// refusal says, after the last event, why the file is no capture that can be judged.
-	refusal() error
+	// open starts on a file, which goes on from any before it.
+	open(*bufio.Reader) error
+	// next returns io.EOF at the end of the file, and any other error where it cannot be read on.
+	next() (*trace.Event, error)
+	// lose tells that records are missing before the next.
+	lose()
+	// finish returns the events that were held back, or why this is no capture that can be judged.
+	finish() ([]trace.Event, error)
+	describe(*trace.Summary)
 }
 
-// Reader reads the events of one capture, in the order of the file.
+// Reader reads the events of one capture, in the order of its files.
 type Reader struct {
 	format format
-	event  trace.Event
-	ended  bool
+	// parts has the files after the present one.
+	parts   []part
+	name    string
+	closers []func()
+	// queued comes before the format's next event, and err after it.
+	queued []trace.Event
+	err    error
+	frame  uint64
+
+	read atomic.Int64
+	size int64
 }
 
-// NewReader recognises the capture in r.
+// NewReader recognises the capture in r. Close the Reader when done.
 func NewReader(r io.Reader) (*Reader, error) {
-	in := bufio.NewReaderSize(r, pcap.BufferSize)
-	start, err := in.Peek(4)
-	if bytes.HasPrefix(start, []byte{0x1f, 0x8b}) {
-		var unpacked io.Reader
-		if unpacked, err = gzip.NewReader(in); err != nil {
-			return nil, fmt.Errorf("the gzip file is damaged: %w", err)
-		}
-		in = bufio.NewReaderSize(unpacked, pcap.BufferSize)
-		start, err = in.Peek(4)
+	reader := &Reader{}
+	if err := reader.begin(r); err != nil {
+		reader.Close()
+		return nil, err
 	}
+	return reader, nil
+}
+
+func (r *Reader) begin(file io.Reader) error {
+	in, err := r.unpack(counted{file, &r.read})
+	if err != nil {
+		return err
+	}
+	start, err := in.Peek(4)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
-		return nil, err
+		return err
 	case len(start) == 0:
-		return nil, errors.New("the file is empty")
-	case pcap.Recognise(start):
-		container, err := pcap.NewReader(in)
-		if err != nil {
-			return nil, err
-		}
-		return &Reader{format: &packetFormat{container: container}}, nil
+		return errors.New("the file is empty")
 	}
-	return &Reader{format: newTextFormat(in)}, nil
+	var found format = &textFormat{}
+	if pcap.Recognise(start) {
+		found = &packetFormat{}
+	}
+	if r.format == nil {
+		r.format = found
+	} else if reflect.TypeOf(found) != reflect.TypeOf(r.format) {
+		return errors.New("its format is not that of the file before it")
+	}
+	return r.format.open(in)
 }
+
+// Close releases the files and the decompressor.
+func (r *Reader) Close() {
+	for _, release := range r.closers {
+		release()
+	}
+	r.closers = nil
+}
+
+// Progress returns how many bytes of the files have been read, and how many there
+// are, or zero if that is not known. It may be called while another goroutine reads.
+func (r *Reader) Progress() (read, size int64) { return r.read.Load(), r.size }
 
 // Next returns the next event, which is valid until the following call, or
 // io.EOF after the last. Damage is no error: it comes as a mark, so that a fault
 // in the readable part still shows. An error means that the file holds no USB capture.
 func (r *Reader) Next() (*trace.Event, error) {
-	if r.ended {
-		return nil, io.EOF
+	for len(r.queued) == 0 {
+		if r.err != nil {
+			return nil, r.err
+		}
+		e, err := r.format.next()
+		if err == nil {
+			r.frame = e.Frame
+			return e, nil
+		}
+		r.endFile(err)
 	}
-	err := r.format.next(&r.event)
-	if err == nil {
-		return &r.event, nil
+	e := &r.queued[0]
+	r.queued = r.queued[1:]
+	return e, nil
+}
+
+// endFile goes on to the next file, or ends the capture.
+func (r *Reader) endFile(err error) {
+	var cut []trace.Event
+	if !errors.Is(err, io.EOF) {
+		cut = []trace.Event{*mark(r.frame, 0, &trace.Mark{Kind: trace.MarkCut, Name: err.Error()})}
 	}
-	r.ended = true
-	if refusal := r.format.refusal(); refusal != nil {
-		return nil, refusal
+	if len(r.parts) == 0 {
+		last, refusal := r.format.finish()
+		if r.queued, r.err = append(last, cut...), io.EOF; refusal != nil {
+			r.queued, r.err = nil, r.named(refusal)
+		}
+		return
 	}
-	if errors.Is(err, io.EOF) {
-		return nil, io.EOF
+	if cut != nil {
+		cut[0].Mark.Name = r.named(err).Error()
 	}
-	setMark(&r.event, r.event.Frame, 0, &trace.Mark{Kind: trace.MarkCut, Name: err.Error()})
-	return &r.event, nil
+	if r.queued = cut; cut != nil || r.parts[0].followsGap {
+		r.format.lose()
+		r.queued = append(cut, *mark(r.frame, 0, &trace.Mark{Kind: trace.MarkLoss}))
+	}
+	r.err = r.nextPart()
+}
+
+func (r *Reader) named(err error) error {
+	if r.name == "" || err == nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.name, err)
 }
 
 // Track passes every event through a Tracker to o, and returns the trace's summary.
 func (r *Reader) Track(o trace.Observer) (*trace.Summary, error) {
+	return r.TrackContext(context.Background(), o)
+}
+
+// TrackContext is Track, but returns the context's error soon after that ends.
+func (r *Reader) TrackContext(ctx context.Context, o trace.Observer) (*trace.Summary, error) {
+	const checkEvery = 256
 	tracker := trace.NewTracker(o)
-	for {
+	for n := 0; tracker.Err() == nil; n++ {
+		if n%checkEvery == 0 && ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 		e, err := r.Next()
 		if err == nil {
 			tracker.Push(e)
@@ -97,15 +166,16 @@ func (r *Reader) Track(o trace.Observer) (*trace.Summary, error) {
 			return nil, err
 		}
 		summary := tracker.Finish()
-		summary.Totals.Format, summary.Totals.Events = r.format.name(), r.format.records()
+		r.format.describe(summary)
 		return summary, nil
 	}
+	return nil, r.named(tracker.Err())
 }
 
-func setMark(e *trace.Event, frame uint64, at trace.Time, m *trace.Mark) {
-	*e = trace.Event{Kind: trace.Marked, Frame: frame, Time: at, Mark: m}
+func mark(frame uint64, at trace.Time, m *trace.Mark) *trace.Event {
+	return &trace.Event{Kind: trace.Marked, Frame: frame, Time: at, Mark: m}
 }
 
-func setUndecodable(e *trace.Event, frame uint64, what string) {
-	setMark(e, frame, 0, &trace.Mark{Kind: trace.MarkUndecodable, Name: what})
+func undecodable(frame uint64, what string) *trace.Event {
+	return mark(frame, 0, &trace.Mark{Kind: trace.MarkUndecodable, Name: what})
 }

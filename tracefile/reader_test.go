@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,11 +16,11 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/usbproof/usbproof/internal/sketch"
 	"github.com/usbproof/usbproof/internal/usbmon"
-	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/tracefile"
 	"github.com/usbproof/usbproof/usb"
@@ -29,12 +28,15 @@ import (
 
 func readAll(file []byte) (events []trace.Event, err error) {
 	r, err := tracefile.NewReader(bytes.NewReader(file))
+	if err == nil {
+		defer r.Close()
+	}
 	for err == nil {
 		var e *trace.Event
 		if e, err = r.Next(); err == nil {
 			kept := *e
 			kept.Data, kept.Packets = append([]byte(nil), e.Data...), append([]trace.Packet(nil), e.Packets...)
-			if !kept.HasSetup {
+			if kept.Traits &^= trace.Sole; !kept.HasSetup {
 				kept.Setup = usb.Setup{}
 			}
 			events = append(events, kept)
@@ -111,6 +113,7 @@ func TestEveryContainerGivesTheSameEvents(t *testing.T) {
 		"pcap, big-endian": classic(binary.BigEndian, 220, true),
 		"link type 189":    classic(binary.LittleEndian, 189, false),
 		"pcapng":           sketch.Pcapng(sample()),
+		"zstd":             zstd.EncodeTo(nil, sketch.Pcapng(sample())),
 		"gzip":             gzipped(sketch.Pcapng(sample())),
 	} {
 		if got := mustRead(t, file); !reflect.DeepEqual(got, sample()) {
@@ -155,37 +158,39 @@ func TestPcapngWithDropsAndOtherLinkTypes(t *testing.T) {
 	var file bytes.Buffer
 	w, _ := pcapgo.NewNgWriter(&file, layers.LinkTypeEthernet)
 	monitor, _ := w.AddInterface(pcapgo.NgInterface{LinkType: 220})
-	windows, _ := w.AddInterface(pcapgo.NgInterface{LinkType: 249})
+	freeBSD, _ := w.AddInterface(pcapgo.NgInterface{LinkType: 186})
 	write := func(to int, data []byte, options pcapgo.NgPacketOptions) {
 		_ = w.WritePacketWithOptions(gopacket.CaptureInfo{Timestamp: time.Unix(1, 0), InterfaceIndex: to, Length: len(data), CaptureLength: len(data)}, data, options)
 	}
 	write(0, []byte("ethernet"), pcapgo.NgPacketOptions{DropCount: new(uint64(9))})
 	write(monitor, usbmon.AppendRecord(nil, &sample()[0]), pcapgo.NgPacketOptions{DropCount: new(uint64(2))})
 	write(monitor, []byte("short"), pcapgo.NgPacketOptions{})
-	write(windows, []byte("usbpcap"), pcapgo.NgPacketOptions{})
+	write(freeBSD, []byte("usbpcap"), pcapgo.NgPacketOptions{})
 	for _, total := range []uint64{0, 3, 3, 7} {
 		_ = w.WriteInterfaceStats(monitor, pcapgo.NgInterfaceStatistics{PacketsDropped: total})
 	}
 	_ = w.Flush()
 	events := mustRead(t, append(file.Bytes(), sketch.Pcapng(sample()[1:2])...))
 	want := []string{
-		"loss 2", "undecodable 0 frame 3 is a record shorter than usbmon's header",
-		"undecodable 0 frame 4 is USBPcap, which usbproof does not read", "loss-before 3", "loss-before 4",
+		"time 0", "loss 2", "undecodable 0 frame 3 is a record shorter than usbmon's header",
+		"undecodable 0 frame 4 is from FreeBSD's USB stack, which usbproof does not read", "loss-before 3", "loss-before 4",
 	}
-	if last := events[len(events)-1]; !slices.Equal(marks(events), want) || events[1].Frame != 2 || last.Frame != 5 || last.Kind != trace.Complete {
+	if last := events[len(events)-1]; !slices.Equal(marks(events), want) || events[2].Frame != 2 || last.Frame != 5 || last.Kind != trace.Complete {
 		t.Errorf("got %q and %+v", marks(events), events)
 	}
 }
 
-func TestWhatIsNoUsbmonCaptureIsNamed(t *testing.T) {
+func TestWhatIsNoUSBCaptureIsNamed(t *testing.T) {
 	for file, want := range map[string]string{
-		"":                     "the file is empty",
-		"version: 1\nrules:\n": "neither pcap, pcapng nor usbmon text",
-		"\x00\x01\x02\x03\x04": "neither pcap, pcapng nor usbmon text",
-		"\x1f\x8b\x00":         "gzip file is damaged",
-		"\xd4\xc3\xb2\xa1":     "cut off at byte 0",
-		string(classic(binary.LittleEndian, 1, false)):   "no USB capture: it has link type 1",
-		string(classic(binary.LittleEndian, 249, false)): "a USBPcap capture",
+		"":                                  "the file is empty",
+		"version: 1\nrules:\n":              "it looks like text/plain",
+		"\xfd7zXZ\x00\x00\x04":              "it looks like application/x-xz",
+		string(gzipped([]byte("%PDF-1.7"))): "it looks like application/pdf",
+		"\x00\x01\x02\x03\x04":              "neither pcap, pcapng nor usbmon text",
+		"\x1f\x8b\x00":                      "gzip file is damaged",
+		"\xd4\xc3\xb2\xa1":                  "cut off at byte 0",
+		string(classic(binary.LittleEndian, 1, false)):   "no USB capture: its link type is 1 (Ethernet)",
+		string(classic(binary.LittleEndian, 186, false)): "a FreeBSD USB capture",
 	} {
 		if _, err := readAll([]byte(file)); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%.20q: got %v, want %s", file, err, want)
@@ -226,39 +231,4 @@ func TestText(t *testing.T) {
 	if got := marks(mustRead(t, []byte(text+"ffff04 400 C Bi:2:005:1 what\nffff04 400 C Bi:2"))); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
-}
-
-// FuzzCheck takes any file all the way to results.
-func FuzzCheck(f *testing.F) {
-	f.Add([]byte(text))
-	f.Add(classic(binary.BigEndian, 189, true))
-	s := sketch.New()
-	s.Mark(trace.Mark{Kind: trace.MarkPhase, Name: "all"})
-	for kind := trace.Attach; kind <= trace.HostError; kind++ {
-		s.Cause(kind)
-	}
-	f.Add(sketch.Pcapng(append(sample(), s.Events()...)))
-	for _, name := range []string{"resume-get-status-stall.mon", "ep0-size-babble.mon", "iso-frames-lost.mon"} {
-		file, err := os.ReadFile("../testdata/captures/" + name)
-		if err != nil {
-			f.Fatal(err)
-		}
-		f.Add(file)
-	}
-	set, err := rules.Load(append(rules.Packs(), "../rules/testdata/language.rules.yaml")...)
-	if err != nil {
-		f.Fatal(err)
-	}
-	f.Fuzz(func(t *testing.T, file []byte) {
-		r, err := tracefile.NewReader(bytes.NewReader(file))
-		if err != nil {
-			return
-		}
-		checker := set.NewChecker()
-		if summary, err := r.Track(checker); err == nil {
-			if results, _ := checker.Results(summary, rules.Selection{}); len(results) == 0 {
-				t.Error("no results")
-			}
-		}
-	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/gabriel-vasile/mimetype"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -17,57 +18,65 @@ import (
 // maxPreamble is how many foreign lines may come before the first event of a text capture.
 const maxPreamble = 20
 
-var errNotACapture = errors.New("this is not a capture: it is neither pcap, pcapng nor usbmon text")
-
 // textFormat reads usbmon text. A line's number stands for its frame.
 type textFormat struct {
 	in        *bufio.Reader
 	decoder   usbmon.TextDecoder
+	event     trace.Event
 	line      uint64
 	good, bad uint64
+	// looksLike says what the file is if it turns out to be no usbmon text.
+	looksLike *mimetype.MIME
 }
 
-func newTextFormat(r io.Reader) *textFormat {
-	return &textFormat{in: bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 1<<16)}
+func (f *textFormat) open(in *bufio.Reader) error {
+	start, _ := in.Peek(in.Buffered())
+	f.looksLike = mimetype.Detect(start)
+	f.in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 1<<16)
+	return nil
 }
 
-func (f *textFormat) name() string    { return "usbmon-text" }
-func (f *textFormat) records() uint64 { return f.good + f.bad }
+func (f *textFormat) describe(s *trace.Summary) {
+	s.Totals.Format, s.Totals.Events = "usbmon-text", f.good+f.bad
+}
 
-func (f *textFormat) next(e *trace.Event) error {
+func (f *textFormat) lose() {}
+
+func (f *textFormat) next() (*trace.Event, error) {
 	for {
 		raw, err := f.in.ReadSlice('\n')
-		f.line++
+		if len(raw) > 0 {
+			f.line++
+		}
 		if err != nil && !errors.Is(err, io.EOF) {
-			return fmt.Errorf("line %d cannot be read: %w", f.line, err)
+			return nil, fmt.Errorf("line %d cannot be read: %w", f.line, err)
 		}
 		line := bytes.TrimSpace(raw)
 		if len(line) == 0 || line[0] == '#' {
 			if err != nil {
-				return err
+				return nil, err
 			}
 			continue
 		}
-		e.Frame = f.line
-		problem := f.decoder.Decode(line, e)
+		problem := f.decoder.Decode(line, &f.event)
 		switch {
 		case problem == nil:
 			f.good++
+			f.event.Frame, f.event.Traits = f.line, trace.Sole
+			return &f.event, nil
 		case err != nil:
-			return fmt.Errorf("the file is cut off in line %d", f.line)
+			return nil, fmt.Errorf("the file is cut off in line %d", f.line)
 		case f.good == 0 && f.bad == maxPreamble:
-			return errNotACapture
-		default:
-			f.bad++
-			setUndecodable(e, f.line, fmt.Sprintf("line %d is %v", f.line, problem))
+			return nil, io.EOF
 		}
-		return nil
+		f.bad++
+		return undecodable(f.line, fmt.Sprintf("line %d is %v", f.line, problem)), nil
 	}
 }
 
-func (f *textFormat) refusal() error {
-	if f.good == 0 {
-		return errNotACapture
+func (f *textFormat) finish() ([]trace.Event, error) {
+	if f.good > 0 {
+		return nil, nil
 	}
-	return nil
+	return nil, fmt.Errorf("this is not a capture: it looks like %s, and is neither pcap, pcapng nor usbmon text", f.looksLike)
 }

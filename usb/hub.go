@@ -1,6 +1,11 @@
 package usb
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/usbproof/usbproof/internal/enum"
+)
 
 // PortFeature is the selector of a SET_FEATURE or CLEAR_FEATURE to a hub's port (table 11-17).
 type PortFeature uint16
@@ -24,6 +29,23 @@ func (s Setup) HubPort() uint8 {
 		return uint8(s.Index)
 	}
 	return 0
+}
+
+var portFeatureNames = enum.Names[uint8]{
+	PortEnable: "PORT_ENABLE", PortSuspend: "PORT_SUSPEND", PortReset: "PORT_RESET", PortLinkState: "PORT_LINK_STATE", PortPower: "PORT_POWER",
+	PortConnectionChange: "C_PORT_CONNECTION", 17: "C_PORT_ENABLE", 18: "C_PORT_SUSPEND", 19: "C_PORT_OVER_CURRENT", 20: "C_PORT_RESET",
+	23: "PORT_U1_TIMEOUT", 24: "PORT_U2_TIMEOUT", 25: "C_PORT_LINK_STATE", PortWarmReset: "BH_PORT_RESET", 29: "C_BH_PORT_RESET",
+}
+
+func (s Setup) describePortRequest() string {
+	name := "SET_PORT_FEATURE"
+	switch s.Request {
+	case GetStatus:
+		return fmt.Sprintf("GET_PORT_STATUS(port %d)", s.HubPort())
+	case ClearFeature:
+		name = "CLEAR_PORT_FEATURE"
+	}
+	return fmt.Sprintf("%s(%s, port %d)", name, portFeatureNames.Of(uint8(s.Value)), s.HubPort())
 }
 
 // ResetsPort reports whether s asks a hub to reset one of its ports.

@@ -138,6 +138,8 @@ func (s Setup) Describe(class Class) string {
 		return fmt.Sprintf("%s(%s)", name, s.target())
 	case s.IsStandard(SetFeature), s.IsStandard(ClearFeature):
 		return fmt.Sprintf("%s(%s, %s)", name, s.feature(), s.target())
+	case s.HubPort() != 0:
+		return s.describePortRequest()
 	case name == "":
 		name = fmt.Sprintf("%s request 0x%02x", s.Kind(), s.Request)
 	}

@@ -131,7 +131,9 @@ type Capture struct {
 	File     string        `json:"file"`
 	Duration time.Duration `json:"duration_ns"`
 	// Dropped counts the events that the recorder says it lost.
-	Dropped int          `json:"dropped"`
+	Dropped int `json:"dropped"`
+	// Skipped counts the packets of other link types.
+	Skipped uint64       `json:"skipped,omitempty"`
 	Totals  trace.Totals `json:"totals"`
 }
 

@@ -12,13 +12,14 @@ func newCheckCommand() *cobra.Command {
 	var junit string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "check FILE|RUN",
+		Use:     "check FILE...|RUN",
 		Short:   "Judge a capture file or a run folder by rules",
-		Long:    "Judge a usbmon capture (pcap, pcapng or text, also gzipped) by builtin:standard, or a run folder by the rules that it ran with.",
+		Long:    "Judge a capture by builtin:standard, or a run folder by the rules that it ran with.\n\n" + inputHelp,
 		Example: "  usbproof check mouse.pcapng\n  usbproof check mouse.pcapng --rules mouse.rules.yaml --junit junit.xml\n  usbproof check usbproof-run",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := gate.Check(args[0], options)
+			options.Progress = cmd.ErrOrStderr()
+			report, err := gate.Check(options, args...)
 			return deliver(report, err, junit, args[0], func() error {
 				if asJSON {
 					return reports.JSON(cmd.OutOrStdout(), report)

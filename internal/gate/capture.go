@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 
+	"github.com/usbproof/usbproof/internal/meter"
 	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
@@ -15,7 +15,7 @@ import (
 	"github.com/usbproof/usbproof/verdict"
 )
 
-func judgeFile(path string, options Options, report *verdict.Report) error {
+func judgeFiles(paths []string, options Options, report *verdict.Report) error {
 	if len(options.Rules) == 0 {
 		options.Rules = []string{rules.Standard}
 	}
@@ -29,7 +29,7 @@ func judgeFile(path string, options Options, report *verdict.Report) error {
 			return fmt.Errorf("--device: %w", err)
 		}
 	}
-	j, err := judgeCapture(filepath.Dir(path), []string{filepath.Base(path)}, set, selection)
+	j, err := judgeCapture(paths, namesBeside(paths), set, selection, options.Progress)
 	if err != nil {
 		return err
 	}
@@ -40,26 +40,28 @@ func judgeFile(path string, options Options, report *verdict.Report) error {
 	return nil
 }
 
-// Track passes the files of one trace through an observer.
-func Track(o trace.Observer, paths ...string) (*trace.Summary, error) {
-	var parts []io.Reader
+// namesBeside names files from the folder of the first, as a run names its captures.
+func namesBeside(paths []string) (names []string) {
 	for _, path := range paths {
-		f, err := os.Open(path)
-		if err != nil {
-			return nil, err
+		if relative, err := filepath.Rel(filepath.Dir(paths[0]), path); err == nil {
+			path = relative
 		}
-		defer func() { _ = f.Close() }()
-		parts = append(parts, f)
+		names = append(names, filepath.ToSlash(path))
 	}
-	reader, err := tracefile.NewReader(io.MultiReader(parts...))
-	var summary *trace.Summary
-	if err == nil {
-		summary, err = reader.Track(o)
-	}
+	return names
+}
+
+// Track passes the files of one trace through an observer. Progress may be nil.
+func Track(o trace.Observer, progress io.Writer, paths ...string) (*trace.Summary, error) {
+	reader, err := tracefile.Open(paths...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", paths[0], err)
+		return nil, err
 	}
-	return summary, nil
+	defer reader.Close()
+	if progress != nil {
+		defer meter.Start(progress, reader.Progress)()
+	}
+	return reader.Track(o)
 }
 
 // judgement is what one trace adds to a report.
@@ -71,13 +73,9 @@ type judgement struct {
 	notes   []string
 }
 
-func judgeCapture(dir string, files []string, set *rules.Set, selection rules.Selection) (*judgement, error) {
-	paths := make([]string, len(files))
-	for i, file := range files {
-		paths[i] = filepath.Join(dir, filepath.FromSlash(file))
-	}
+func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selection, progress io.Writer) (*judgement, error) {
 	checker := set.NewChecker()
-	summary, err := Track(checker, paths...)
+	summary, err := Track(checker, progress, paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +86,9 @@ func judgeCapture(dir string, files []string, set *rules.Set, selection rules.Se
 	}
 	j.results = append(j.results, j.soundness(selection))
 	for i := range j.results {
-		j.results[i].Captures = files
+		if paths[0] != tracefile.StandardInput {
+			j.results[i].Captures = files
+		}
 	}
 	j.noteBlindSpots(selection)
 	return j, nil
@@ -98,31 +98,14 @@ func (j *judgement) addTo(report *verdict.Report) {
 	s := j.summary
 	report.Simulated = report.Simulated || s.Simulated
 	report.Results, report.Devices, report.Notes = append(report.Results, j.results...), append(report.Devices, j.devices...), append(report.Notes, j.notes...)
-	report.Captures = append(report.Captures, verdict.Capture{File: j.files[0], Duration: s.End.Sub(s.Start), Dropped: s.Lost, Totals: s.Totals})
+	report.Captures = append(report.Captures, verdict.Capture{File: j.files[0], Duration: s.End.Sub(s.Start), Dropped: s.Lost, Skipped: s.Skipped, Totals: s.Totals})
 }
 
 // soundness says whether the capture is whole, and has anything to pass a device on.
 func (j *judgement) soundness(selection rules.Selection) verdict.Result {
 	s := j.summary
-	var flaws []string
-	if s.Cut != "" {
-		flaws = append(flaws, s.Cut+", and is judged as far as it goes")
-	}
-	if (s.Run || selection.Name != "") && !s.Closed {
-		flaws = append(flaws, "the capture has no closing record, so its recording did not finish")
-	}
-	if s.Abandoned && !s.EndsEarly() {
-		flaws = append(flaws, "the run stopped before its workloads had finished")
-	}
-	if s.Lost > 0 {
-		flaws = append(flaws, fmt.Sprintf("the recorder dropped %s", quantity.Count(s.Lost, "event")))
-	}
-	if s.UncountedLosses > 0 {
-		flaws = append(flaws, fmt.Sprintf("events are missing in %s, first before frame %d", quantity.Count(s.UncountedLosses, "place"), s.FirstLossFrame))
-	}
-	if s.Undecodable > 0 {
-		flaws = append(flaws, fmt.Sprintf("%s could not be decoded (%s)", quantity.Count(s.Undecodable, "record"), s.UndecodableWhy))
-	}
+	s.Run = s.Run || selection.Name != ""
+	flaws := Flaws(s)
 	answered := 0
 	for _, d := range j.devices {
 		answered += d.Answered
@@ -158,7 +141,5 @@ func (j *judgement) noteBlindSpots(selection rules.Selection) {
 	if len(unnamed) > 0 && selection.Name == "" {
 		j.notes = append(j.notes, "The capture lacks the device descriptor of "+strings.Join(unnamed, ", ")+". --device binds a rule file to such a device.")
 	}
-	if n := j.summary.ClockSteps; n > 0 {
-		j.notes = append(j.notes, fmt.Sprintf("The host's clock was stepped (%s), and timing across that is not judged.", quantity.Count(n, "time")))
-	}
+	j.notes = append(j.notes, Notes(j.summary)...)
 }

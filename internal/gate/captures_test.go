@@ -18,7 +18,7 @@ import (
 
 func check(t *testing.T, path string, options gate.Options) *verdict.Report {
 	t.Helper()
-	report, err := gate.Check(path, options)
+	report, err := gate.Check(options, path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestEachKnownFaultIsOneFinding(t *testing.T) {
 
 func publicCaptures(t *testing.T) []string {
 	dir := shared.Path(t, "captures/public")
-	binary, _ := filepath.Glob(filepath.Join(dir, "usbmon-*.pcap*"))
+	binary, _ := filepath.Glob(filepath.Join(dir, "*.pcap*"))
 	text, _ := filepath.Glob(filepath.Join(dir, "text-*.mon"))
 	if len(binary) == 0 || len(text) == 0 {
 		t.Fatal("no captures in", dir)
@@ -113,6 +113,9 @@ func TestTotalsAgreeWithWireshark(t *testing.T) {
 			got := check(t, path, gate.Options{}).Captures[0].Totals
 			if stem(path) == "usbmon-same-bus-twice" && *got.ControlLatencyMax >= 5902 && *got.ControlLatencyMax <= 5905 {
 				got.ControlLatencyMax = want.ControlLatencyMax // Each copy of an event has its own time.
+			}
+			if want.Format == "wire" {
+				got = trace.Totals{Format: got.Format, Events: got.Events, Devices: got.Devices} // Wireshark does not count their transfers.
 			}
 			if !reflect.DeepEqual(got, want) {
 				shown, _ := json.Marshal(got)
@@ -141,12 +144,24 @@ func TestStandardRulesRaiseOnlyWhatRealCapturesJustify(t *testing.T) {
 		"usbmon-189-memory-stick": {" capture inconclusive"},
 		// One id is submitted 144 times, and nothing completes.
 		"usbmon-no-completions": {" capture inconclusive"},
+		// Neither holds a transfer that was on the bus.
+		"usbpcap-abort-pipe":           {" capture inconclusive"},
+		"usbpcap-injected-descriptors": {" capture inconclusive"},
+		// Nothing says how its 35 bulk OUT transfers ended.
+		"usbpcap-old-camera-snaplen-1024": {
+			"2676:ba02 no-stall inconclusive", "2676:ba02 no-babble inconclusive", "2676:ba02 no-timeout inconclusive",
+			"2676:ba02 no-bus-error inconclusive", "2676:ba02 out-unanswered inconclusive",
+		},
+		// Eight packets fail their CRC at the analyser, and the host acknowledges each.
+		"wire-bad-cable-bigendian": {"1209:000a no-bus-error warning"},
+		// The capture ends while the host is still reading strings.
+		"wire-split-nyet": {"041e:3232 enumerates inconclusive"},
 	}
 	for _, path := range publicCaptures(t) {
 		t.Run(stem(path), func(t *testing.T) {
 			var got []string
 			for _, r := range raised(check(t, path, gate.Options{})) {
-				if r.Outcome != verdict.Inconclusive || !strings.HasPrefix(r.Message, "events are missing from the trace") {
+				if r.Outcome != verdict.Inconclusive || !strings.HasPrefix(r.Message, "events are missing from the trace") && !strings.HasPrefix(r.Message, "the trace has no traffic") {
 					got = append(got, fmt.Sprint(r.Device, " ", r.Name, " ", r.Outcome))
 				}
 			}
@@ -154,6 +169,23 @@ func TestStandardRulesRaiseOnlyWhatRealCapturesJustify(t *testing.T) {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		})
+	}
+}
+
+func TestWireCapturesHaveTheTransfersThatTheirPacketsShow(t *testing.T) {
+	// Each control transfer has one SETUP token, and each STALL one handshake.
+	for name, want := range map[string]string{
+		"wire-audio-iso.pcap":           "{99 0 0 17} 0 stalls",
+		"wire-bad-cable-bigendian.pcap": "{10 0 8 0} 0 stalls, The analyser saw 8 packets with a bad PID or CRC.",
+		"wire-badge-cdc-stalls.pcap":    "{34 0 0 0} 6 stalls",
+		"wire-fullspeed-cdc.pcapng":     "{15 6 0 0} 3 stalls, Skipped 39 packets of other link types.",
+		"wire-split-nyet.pcap":          "{8 0 0 0} 0 stalls",
+	} {
+		report := check(t, shared.Path(t, "captures/public/"+name), gate.Options{})
+		totals := report.Captures[0].Totals
+		if got := strings.Join(append([]string{fmt.Sprint(totals.Transfers, totals.Status.Stall, " stalls")}, report.Notes[1:]...), ", "); got != want {
+			t.Errorf("%s: got %s", name, got)
+		}
 	}
 }
 

@@ -24,16 +24,20 @@ type Options struct {
 	Rules []string
 	// Device is what rules.ParseTarget reads, or for a run also a name from its bench.
 	Device string
+	// Progress, if not nil, is told how a long capture is getting on.
+	Progress io.Writer
 }
 
-// Check judges a capture file or a run folder. An error means that the input cannot be read.
-func Check(path string, options Options) (*verdict.Report, error) {
+// Check judges the files of a capture, or a run folder. An error means that the input cannot be read.
+func Check(options Options, paths ...string) (*verdict.Report, error) {
 	report := &verdict.Report{Schema: verdict.Schema, Devices: []verdict.Device{}, Captures: []verdict.Capture{}}
-	judge := judgeFile
-	if isFolder(path) {
-		judge = judgeRun
+	var err error
+	if len(paths) == 1 && isFolder(paths[0]) {
+		err = judgeRun(paths[0], options, report)
+	} else {
+		err = judgeFiles(paths, options, report)
 	}
-	if err := judge(path, options, report); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	if report.Verdict = verdict.Overall(report.Results); report.Verdict == verdict.Inconclusive && !hasOutcome(report.Results, verdict.Inconclusive) {
@@ -65,7 +69,7 @@ func Unreadable(err error) *verdict.Report {
 
 // Publish judges a run folder and writes the reports into it.
 func Publish(dir string) (*verdict.Report, error) {
-	report, err := Check(dir, Options{})
+	report, err := Check(Options{}, dir)
 	if err != nil {
 		report = Unreadable(err)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,7 +39,7 @@ func judgeRun(dir string, options Options, report *verdict.Report) error {
 		}
 		for i, a := range attempts {
 			first := len(report.Results)
-			judgeAttempt(dir, d, a, set, report)
+			judgeAttempt(dir, d, a, set, options, report)
 			for j := first; j < len(report.Results); j++ {
 				report.Results[j].Attempt = i + 1
 			}
@@ -46,6 +47,40 @@ func judgeRun(dir string, options Options, report *verdict.Report) error {
 	}
 	report.Results = append(report.Results, rigResult("run", "", run.Problems, run.Ended))
 	return nil
+}
+
+// RunCapture returns the capture files and the rules of one device's last attempt in a run
+// folder. The device may be "" if the run has only one. The files are nil if dir is no folder.
+func RunCapture(dir, device string) ([]string, rules.Sources, error) {
+	if !isFolder(dir) {
+		return nil, rules.Sources{}, nil
+	}
+	run, err := runfolder.Read(dir)
+	if err != nil {
+		return nil, rules.Sources{}, err
+	}
+	devices, err := pickDevices(run, device)
+	if err != nil {
+		return nil, rules.Sources{}, err
+	}
+	if len(devices) > 1 {
+		return nil, rules.Sources{}, fmt.Errorf("%s has %d devices; pick one, as with --device %s", dir, len(devices), devices[0].Name)
+	}
+	for _, d := range devices {
+		for _, a := range slices.Backward(d.Attempts) {
+			if len(a.Captures) > 0 {
+				return pathsOf(dir, a), d.Rules, nil
+			}
+		}
+	}
+	return nil, rules.Sources{}, fmt.Errorf("%s: nothing was captured", dir)
+}
+
+func pathsOf(dir string, a *runfolder.Attempt) (paths []string) {
+	for _, file := range a.Captures {
+		paths = append(paths, filepath.Join(dir, filepath.FromSlash(file)))
+	}
+	return paths
 }
 
 func pickDevices(run *runfolder.Run, wanted string) ([]*runfolder.Device, error) {
@@ -71,12 +106,12 @@ func pickDevices(run *runfolder.Run, wanted string) ([]*runfolder.Device, error)
 	return picked, nil
 }
 
-func judgeAttempt(dir string, d *runfolder.Device, a *runfolder.Attempt, set *rules.Set, report *verdict.Report) {
+func judgeAttempt(dir string, d *runfolder.Device, a *runfolder.Attempt, set *rules.Set, options Options, report *verdict.Report) {
 	report.Results = append(report.Results, specResults(d, a)...)
 	var j *judgement
 	err := errors.New("nothing was captured")
 	if len(a.Captures) > 0 {
-		j, err = judgeCapture(dir, a.Captures, set, rules.Selection{Name: d.Name})
+		j, err = judgeCapture(pathsOf(dir, a), a.Captures, set, rules.Selection{Name: d.Name}, options.Progress)
 	}
 	if err == nil {
 		j.addTo(report)

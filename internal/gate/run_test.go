@@ -134,7 +134,7 @@ func TestABadJournalIsRefusedWithItsLine(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		must(t, os.WriteFile(filepath.Join(dir, runfolder.JournalFile), []byte(journal), 0o666))
-		if _, err := gate.Check(dir, gate.Options{}); !strings.Contains(fmt.Sprint(err), want) {
+		if _, err := gate.Check(gate.Options{}, dir); !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -105,7 +106,12 @@ func TestKernelScenarios(t *testing.T) {
 	for fault := range daqSymptoms {
 		script += fmt.Sprintf("scenario daq-%s %[1]s %s\n", fault, daqBench)
 	}
-	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nsourcesink\n")
+	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nfollow\nsourcesink\n")
+
+	early, _ := os.ReadFile(filepath.Join(string(runs), "follow.early"))
+	if status, _ := os.ReadFile(filepath.Join(string(runs), "follow.status")); string(status) != "0\n" || !regexp.MustCompile(`bulk IN 0x81 +stall .*not legal`).Match(early) {
+		t.Errorf("show --follow ended with %q, and had listed:\n%s", status, early)
+	}
 
 	runs.check(t, "daq", checkHealthyDAQ)
 	for fault, want := range daqSymptoms {

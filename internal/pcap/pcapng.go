@@ -21,7 +21,7 @@ const (
 	byteOrderMagic = 0x1a2b3c4d
 	blockFraming   = 12
 	packetHeader   = 20
-	maxInterfaces  = 1 << 12
+	maxInterfaces  = 255
 
 	optionDropCount      = 4
 	optionInterfaceDrops = 5
@@ -48,7 +48,7 @@ func (r *Reader) nextBlock(record *Record) (bool, error) {
 	}
 	kind := r.word(start)
 	if kind == blockSection {
-		r.swapped, r.interfaces = binary.LittleEndian.Uint32(start[8:]) != byteOrderMagic, nil
+		r.swapped, r.interfaces, r.Links = binary.LittleEndian.Uint32(start[8:]) != byteOrderMagic, nil, nil
 		if r.word(start[8:]) != byteOrderMagic {
 			return false, r.damaged("a section header has no byte-order mark")
 		}
@@ -97,7 +97,7 @@ func (r *Reader) packet(kind uint32, body []byte, record *Record) error {
 	r.frame++
 	in := &r.interfaces[index]
 	record.Frame, record.Interface, record.Link = r.frame, in.number, in.link
-	record.Packet, record.Data = true, body[packetHeader:end]
+	record.Packet, record.Data, record.Size = true, body[packetHeader:end], int(r.word(body[16:]))
 	record.Time = in.time(uint64(r.word(body[4:]))<<32 | uint64(r.word(body[8:])))
 	return nil
 }

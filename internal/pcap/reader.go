@@ -32,12 +32,14 @@ const (
 type Record struct {
 	Frame uint64
 	Time  trace.Time
-	// Interface is unique in the file, across its sections.
+	// Interface counts from 0 in each section, since a later section goes on with the same interfaces.
 	Interface uint32
 	Link      uint16
 	// Packet is false for a record that only carries Dropped.
 	Packet bool
 	Data   []byte
+	// Size is that of the packet before any snap length cut it.
+	Size int
 	// Dropped counts packets lost just before a packet, or else at any earlier point.
 	Dropped uint64
 }
@@ -50,7 +52,7 @@ type Reader struct {
 	large   []byte
 	swapped bool
 	frame   uint64
-	// Links lists the link type of each interface so far.
+	// Links lists the link type of each interface of the present section.
 	Links []uint16
 
 	// nanosPerTick is set for classic pcap alone.
@@ -69,9 +71,9 @@ func Recognise(start []byte) bool {
 
 func isClassic(magic uint32) bool { return magic == magicMicros || magic == magicNanos }
 
-// NewReader reads a file that Recognise accepts.
-func NewReader(in *bufio.Reader) (*Reader, error) {
-	r := &Reader{in: in}
+// NewReader reads a file that Recognise accepts, and numbers its frames on from the given one.
+func NewReader(in *bufio.Reader, frame uint64) (*Reader, error) {
+	r := &Reader{in: in, frame: frame}
 	if start, _ := in.Peek(4); r.word(start) == blockSection {
 		_, err := r.nextBlock(new(Record))
 		return r, err
@@ -87,6 +89,9 @@ func NewReader(in *bufio.Reader) (*Reader, error) {
 	r.Links = []uint16{uint16(r.word(header[20:]))}
 	return r, nil
 }
+
+// Frame is the number of the last frame so far.
+func (r *Reader) Frame() uint64 { return r.frame }
 
 // Next reads the next record. It returns io.EOF only if the file ends between two records.
 func (r *Reader) Next(record *Record) error {
@@ -108,6 +113,7 @@ func (r *Reader) Next(record *Record) error {
 	}
 	r.frame++
 	record.Frame, record.Link, record.Packet, record.Data = r.frame, r.Links[0], true, entry[classicEntry:]
+	record.Interface, record.Size, record.Dropped = 0, int(r.word(entry[12:])), 0
 	return nil
 }
 

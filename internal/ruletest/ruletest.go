@@ -81,7 +81,7 @@ func (t *test) judge(path string, set *rules.Set) []verdict.Result {
 		summary = sketch.Track(t.sketch(set).Events(), checker)
 	} else {
 		var err error
-		if summary, err = gate.Track(checker, yamldoc.Beside(path, t.capture)); err != nil {
+		if summary, err = gate.Track(checker, nil, yamldoc.Beside(path, t.capture)); err != nil {
 			t.node.Field("capture").Errorf("%v", err)
 			return nil
 		}

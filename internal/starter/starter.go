@@ -67,7 +67,7 @@ func Rules(capture, device string) (text string, warnings []string, err error) {
 		}
 	}
 	var c census
-	if _, err := gate.Track(&c, capture); err != nil {
+	if _, err := gate.Track(&c, nil, capture); err != nil {
 		return "", nil, err
 	}
 	streams := slices.DeleteFunc(c.streams, func(s *stream) bool { return !target.Picks(s.device) || len(s.device.Addresses) == 0 })
@@ -137,7 +137,7 @@ func probe(capture string, d *trace.Device, streams []*stream) ([]verdict.Result
 		return nil, err
 	}
 	checker := set.NewChecker()
-	summary, err := gate.Track(checker, capture)
+	summary, err := gate.Track(checker, nil, capture)
 	if err != nil {
 		return nil, err
 	}

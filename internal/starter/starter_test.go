@@ -24,7 +24,7 @@ func TestStarterRulesHoldOnRealCaptures(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if report, err := gate.Check(capture, gate.Options{Rules: []string{file}}); err != nil || report.Verdict != verdict.Pass {
+		if report, err := gate.Check(gate.Options{Rules: []string{file}}, capture); err != nil || report.Verdict != verdict.Pass {
 			t.Errorf("%s: %+v, %v with\n%s", name, report, err, text)
 		}
 	}

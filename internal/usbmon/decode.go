@@ -19,6 +19,8 @@ const (
 	packetSize      = 16
 	// maxPackets is the most isochronous descriptors that the kernel logs for one transfer.
 	maxPackets = 128
+	// maxListed bounds what a record may claim instead.
+	maxListed = 1 << 13
 	// rootHubAddress is the address that Linux gives the root hub of every bus.
 	rootHubAddress = 1
 )
@@ -93,7 +95,7 @@ func (d *Decoder) Decode(record []byte, headerSize int, e *trace.Event) error {
 	if record[offsetType] > 3 || e.Bus > 0xff || e.Length < 0 {
 		return errBadRecord
 	}
-	e.ID, e.Mark = binary.LittleEndian.Uint64(record[offsetID:]), nil
+	e.ID, e.Mark, e.Speed, e.Traits = binary.LittleEndian.Uint64(record[offsetID:]), nil, 0, 0
 	e.Type, e.Endpoint, e.Address = transferTypes[record[offsetType]], usb.Endpoint(record[offsetEndpoint]&0x8f), record[offsetAddress]
 	e.HasSetup = record[offsetSetupFlag] == 0 && e.Kind == trace.Submit && e.Type == usb.Control
 	if e.HasSetup {
@@ -126,7 +128,7 @@ func (d *Decoder) decodePackets(record []byte, headerSize int, body []byte, e *t
 	e.PacketCount = max(0, int(int32(w.at(record, offsetPacketCount))))
 	listed := min(e.PacketCount, maxPackets)
 	if headerSize == HeaderSize {
-		listed = int(min(w.at(record, offsetDescriptors), uint32(len(body))))
+		listed = int(min(w.at(record, offsetDescriptors), maxListed))
 	}
 	d.packets = d.packets[:0]
 	for ; listed > 0 && len(body) >= packetSize; listed-- {

@@ -75,6 +75,14 @@ func (m *Mistakes) Err() error {
 	return errors.Join(errs...)
 }
 
+// First returns the message of the first mistake alone, for text that is no file, or "".
+func (m *Mistakes) First() string {
+	if len(m.list) == 0 {
+		return ""
+	}
+	return m.list[0].message
+}
+
 // ReadFile returns the text of a file in UTF-8 or, with a byte-order mark, UTF-16.
 func ReadFile(path string) (string, error) {
 	f, err := os.Open(path)

@@ -21,6 +21,7 @@ rules:
   - name: no-bus-error
     why: The host reports a bus error only after its own retries have failed.
     never: {status: bus-error, part_of: none}
+    warn: {wire_errors: {min: 1}, part_of: none} # only a bus analyser sees those that a retry mends
     optional: true
 
   - name: control-latency

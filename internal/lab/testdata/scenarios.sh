@@ -81,6 +81,22 @@ clock_step() {
 	unplug
 }
 
+# A live listing shows a STALL while the bus is quiet, and ends well at Ctrl-C.
+follow() {
+	usbproof show --follow 1 status=stall >/results/follow.output 2>&1 &
+	local follower=$! tries=0
+	until grep -q frame /results/follow.output || ! kill -0 $follower; do sleep 0.1; done
+	usbproof lab plug --fault stall --after /results/followed &
+	local device=$!
+	run followed demo.bench.yaml --focus bulk-in
+	until grep -q 'not legal' /results/follow.output || [ $((tries += 1)) -gt 200 ]; do sleep 0.1; done
+	cp /results/follow.output /results/follow.early
+	kill -INT $follower
+	finish follow $follower
+	devices=$device
+	unplug
+}
+
 # The kernel's own SourceSink gadget is tested while the virtual device is attached too.
 sourcesink() {
 	for module in $(cat /modules/gadget.order); do insmod "/modules/$module.ko"; done

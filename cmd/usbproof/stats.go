@@ -1,0 +1,49 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/internal/explore"
+	"github.com/usbproof/usbproof/internal/gate"
+)
+
+func newStatsCommand() *cobra.Command {
+	const mostSlowest = 1000
+	var in input
+	var asJSON bool
+	census := explore.Census{Filter: &in.filter}
+	cmd := &cobra.Command{
+		Use:     "stats FILE...|RUN [FILTER]...",
+		Short:   "Print counts, throughput and latencies for each device and endpoint",
+		Long:    "Print counts, throughput and latencies for each device and endpoint.\n\n" + inputHelp + "\n" + filterHelp,
+		Example: "  usbproof stats soak.pcapng.zst\n  usbproof stats usbproof-run phase=bulk-in --json",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if census.Slowest < 0 || census.Slowest > mostSlowest {
+				return fmt.Errorf("--slowest is from 0 to %d", mostSlowest)
+			}
+			if err := in.parse(args); err != nil {
+				return err
+			}
+			summary, err := gate.Track(&census, cmd.ErrOrStderr(), in.paths...)
+			if err != nil {
+				return err
+			}
+			stats := census.Stats(summary, in.target)
+			if stats.Flaws, stats.Notes = in.caveats(summary); asJSON {
+				encoder := json.NewEncoder(cmd.OutOrStdout())
+				encoder.SetIndent("", "  ")
+				return encoder.Encode(stats)
+			}
+			defer printCaveats(cmd, stats.Flaws, stats.Notes)
+			return stats.WriteText(cmd.OutOrStdout())
+		},
+	}
+	in.addFlags(cmd)
+	cmd.Flags().IntVar(&census.Slowest, "slowest", 3, "list this `many` of each endpoint's slowest transfers")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the figures as JSON")
+	return cmd
+}

@@ -1,0 +1,154 @@
+// Package explore lists and sums up a trace, for `usbproof show` and `usbproof stats`.
+package explore
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/describe"
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// shownBytes is how much of a payload a line has room for.
+const shownBytes = 16
+
+// row is a transfer or a bus event as `show --json` writes it. What the trace lacks is left out.
+type row struct {
+	Frame       uint64        `json:"frame"`
+	SubmitFrame uint64        `json:"submit_frame,omitempty"`
+	Time        time.Duration `json:"time_ns"`
+	Device      string        `json:"device"`
+	Bus         uint16        `json:"bus"`
+	Address     *uint8        `json:"address,omitempty"`
+	Phase       string        `json:"phase,omitempty"`
+	Event       string        `json:"event,omitempty"`
+
+	Type        string         `json:"type,omitempty"`
+	Direction   string         `json:"direction,omitempty"`
+	Endpoint    string         `json:"endpoint,omitempty"`
+	Status      string         `json:"status,omitempty"`
+	Code        string         `json:"code,omitempty"`
+	Legal       *bool          `json:"legal,omitempty"`
+	Expected    bool           `json:"expected,omitempty"`
+	PartOf      string         `json:"part_of,omitempty"`
+	Requested   *int           `json:"requested,omitempty"`
+	Length      *int           `json:"length,omitempty"`
+	Latency     *time.Duration `json:"latency_ns,omitempty"`
+	Packets     int            `json:"packets,omitempty"`
+	LostPackets int            `json:"lost_packets,omitempty"`
+	NAKs        uint32         `json:"naks,omitempty"`
+	WireErrors  uint32         `json:"wire_errors,omitempty"`
+	Request     string         `json:"request,omitempty"`
+	Setup       *usb.Setup     `json:"setup,omitempty"`
+	Details     string         `json:"details,omitempty"`
+	Data        payload        `json:"data,omitempty"`
+
+	// transfer is for the field tree, and as short-lived as Data.
+	transfer *trace.Transfer
+	marked   bool
+}
+
+type payload []byte
+
+func (p payload) MarshalText() ([]byte, error) { return hex.AppendEncode(nil, p), nil }
+
+func phaseName(p *trace.Phase) string {
+	if p == nil {
+		return ""
+	}
+	return p.Name
+}
+
+func eventRow(e *trace.BusEvent, start trace.Time) *row {
+	r := &row{
+		Frame: e.Frame, Time: e.Time.Sub(start), Device: e.Device.Name(), Bus: e.Device.Bus,
+		Phase: phaseName(e.Phase), Event: e.Kind.String(), Expected: e.Expected,
+	}
+	if n := len(e.Device.Addresses); n > 0 {
+		r.Address = new(e.Device.Addresses[n-1])
+	}
+	if said := describe.Event(e); !strings.HasPrefix(said, "bus event") && (e.Kind != trace.Enumerated || e.Retries > 0) {
+		r.Details = said
+	}
+	return r
+}
+
+func transferRow(t *trace.Transfer, start trace.Time) *row {
+	r := &row{
+		Frame: t.Frame(), SubmitFrame: t.StartFrame, Time: t.End.Sub(start), Device: t.Device.Name(), Bus: t.Device.Bus, Address: new(t.Address),
+		Phase: phaseName(t.Phase), Type: typeName(t), Direction: strings.ToLower(t.Direction.String()), Endpoint: t.Endpoint.String(),
+		Expected: t.Expected, Packets: t.PacketCount, LostPackets: t.PacketErrors, NAKs: t.NAKs, WireErrors: t.WireErrors,
+		Details: details(t), Data: t.Data, transfer: t,
+	}
+	if t.EndFrame == 0 {
+		r.Time = t.Start.Sub(start)
+	} else if r.Length = new(t.Length); t.Code != 0 {
+		r.Code = describe.Code(t.Code)
+	}
+	if !t.EndLost {
+		r.Status = t.Status.String()
+	}
+	if t.Status == trace.Stall && t.Legality != trace.Unsettled {
+		r.Legal = new(t.Legality == trace.Legal)
+	}
+	if t.Episode != trace.NoEpisode {
+		r.PartOf = t.Episode.String()
+	}
+	if t.Sized() {
+		r.Requested = new(t.Requested)
+	}
+	if latency, known := t.Latency(); known {
+		r.Latency = &latency
+	}
+	if t.HasSetup() {
+		r.Request, r.Setup = t.Setup.Describe(t.Class()), new(t.Setup)
+	}
+	return r
+}
+
+func typeName(t *trace.Transfer) string {
+	if t.Traits.Has(trace.BulkOrInterrupt) {
+		return "bulk/intr"
+	}
+	return t.Type.String()
+}
+
+// details says what a line's columns do not: what the reply means, and why it ended as it did.
+func details(t *trace.Transfer) string {
+	var parts []string
+	add := func(applies bool, part string) {
+		if applies && part != "" {
+			parts = append(parts, part)
+		}
+	}
+	if t.Type == usb.Isochronous {
+		add(t.PacketErrors > 0, fmt.Sprintf("%d of %d packets lost", t.PacketErrors, t.PacketCount))
+		add(t.PacketErrors == 0 && t.PacketCount > 0, quantity.Count(t.PacketCount, "packet"))
+	} else if len(t.Data) > 0 {
+		add(true, cmp.Or(meaning(t), head(t.Data, max(t.Length, len(t.Data)))))
+	}
+	if t.Status == trace.Stall {
+		add(true, [...]string{trace.Unsettled: "perhaps legal: ", trace.Legal: "legal: ", trace.Illegal: "not legal: "}[t.Legality]+t.Reason)
+	}
+	add(t.Expected, "expected")
+	add(t.Episode != trace.NoEpisode, "part of the "+t.Episode.String())
+	add(t.Status == trace.Unknown, "code "+describe.Code(t.Code))
+	add(t.NAKs > 0, quantity.Count(int(t.NAKs), "NAK"))
+	add(t.WireErrors > 0, quantity.Count(int(t.WireErrors), "wire error"))
+	add(t.Traits.Has(trace.Incomplete), "a packet is not in the capture")
+	add(t.EndLost, "its end is not in the capture")
+	return strings.Join(parts, "; ")
+}
+
+func head(data []byte, length int) string {
+	text := fmt.Sprintf("% x", data[:min(len(data), shownBytes)])
+	if length > min(len(data), shownBytes) {
+		text += " ..."
+	}
+	return text
+}

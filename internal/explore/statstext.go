@@ -1,0 +1,139 @@
+package explore
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+const barWidth = 40
+
+type statsText struct{ strings.Builder }
+
+func (t *statsText) line(label, text string) {
+	if text != "" {
+		fmt.Fprintf(t, "    %-11s %s\n", label, safetext.Line(text))
+	}
+}
+
+// WriteText writes the figures for a person. Among other devices, a hub gets only its counts.
+func (s *Stats) WriteText(w io.Writer) error {
+	t, all := &statsText{}, s.Totals.Transfers
+	fmt.Fprintf(t, "%s (%s) over %s: %d control, %d bulk, %d interrupt and %d isochronous transfers completed\n",
+		quantity.Count(int(s.Totals.Events), "record"), s.Totals.Format, quantity.Time(s.Duration), all.Control, all.Bulk, all.Interrupt, all.Isochronous)
+	for _, d := range s.Devices {
+		fmt.Fprintf(t, "\n%s\n", safetext.Line(d.heading()))
+		if len(d.Events) > 0 {
+			fmt.Fprintf(t, "  bus events: %s\n", counted(d.Events))
+		}
+		for _, e := range d.Endpoints {
+			if fmt.Fprintf(t, "  %s %s: %s\n", e.Type, e.Endpoint, e.counts()); !d.Hub || len(s.Devices) == 1 {
+				t.endpoint(e)
+			}
+		}
+	}
+	_, err := io.WriteString(w, t.String())
+	return err
+}
+
+func (d *deviceStats) heading() string {
+	var facts []string
+	if d.Hub {
+		facts = append(facts, "hub")
+	}
+	if d.Product != "" {
+		facts = append(facts, `"`+d.Product+`"`)
+	}
+	if d.Speed != usb.SpeedUnknown {
+		facts = append(facts, d.Speed.String()+" speed")
+	}
+	if d.Port != "" && !strings.HasPrefix(d.Name, "port") {
+		facts = append(facts, "port "+string(d.Port))
+	}
+	if n := len(d.Addresses); n > 0 && d.Name != fmt.Sprintf("%d.%d", d.Bus, d.Addresses[n-1]) {
+		facts = append(facts, fmt.Sprintf("address %d.%d", d.Bus, d.Addresses[n-1]))
+	}
+	if len(facts) == 0 {
+		return d.Name
+	}
+	return fmt.Sprintf("%s (%s)", d.Name, strings.Join(facts, ", "))
+}
+
+func counted[K trace.Status | trace.BusEventKind](counts map[K]int) string {
+	var parts []string
+	for _, key := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[key], " ", key))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (e *endpointStats) counts() string {
+	statuses := counted(e.Statuses)
+	if e.EndsMissing > 0 {
+		statuses = strings.TrimPrefix(fmt.Sprintf("%s, %d with no end in the capture", statuses, e.EndsMissing), ", ")
+	}
+	return fmt.Sprintf("%s (%s), %s", quantity.Count(e.Transfers, "transfer"), statuses, quantity.Bytes(float64(e.Bytes), quantity.Digits))
+}
+
+func (t *statsText) endpoint(e *endpointStats) {
+	var rates []string
+	if e.Throughput > 0 {
+		rates = append(rates, quantity.Bytes(e.Throughput, quantity.Digits)+"/s while the host waited")
+	}
+	if e.Average > 0 {
+		rates = append(rates, quantity.Bytes(e.Average, quantity.Digits)+"/s from first to last")
+	}
+	t.line("throughput", strings.Join(rates, ", "))
+	if e.Packets > 0 {
+		t.line("packets", fmt.Sprintf("%d, of which %d lost (%s%%)", e.Packets, e.LostPackets, quantity.Number(100*float64(e.LostPackets)/float64(e.Packets), quantity.Digits)))
+	}
+	if e.NAKs+e.WireErrors > 0 {
+		t.line("on the wire", quantity.Count(int(e.NAKs), "NAK")+", "+quantity.Count(int(e.WireErrors), "error"))
+	}
+	if l := e.Latency; l != nil {
+		t.line("latency", fmt.Sprintf("min %s, mean %s, p50 %s, p90 %s, p99 %s, p99.9 %s, max %s", quantity.Time(l.Min), quantity.Time(l.Mean),
+			quantity.Time(l.P50), quantity.Time(l.P90), quantity.Time(l.P99), quantity.Time(l.P999), quantity.Time(l.Max)))
+		t.histogram(l.Histogram)
+	}
+	for i, s := range e.Slowest {
+		label := ""
+		if i == 0 {
+			label = "slowest"
+		}
+		t.line(label, fmt.Sprintf("%s, frame %d at %s s, %s", quantity.Time(s.Latency), s.Frame, seconds(s.Time, 6), s.Text))
+		if len(s.InFlight) > 0 {
+			t.line("", "  in flight: "+e.describeOverlaps(s.InFlight))
+		}
+	}
+}
+
+func (t *statsText) histogram(buckets []bucket) {
+	most := slices.MaxFunc(buckets, func(a, b bucket) int { return a.Count - b.Count }).Count
+	for _, b := range buckets {
+		// Any count at all gets a mark, since the tail is what matters.
+		bar := strings.Repeat("#", (b.Count*barWidth+most-1)/most)
+		t.line("", fmt.Sprintf("<= %6s  %-*s %d", quantity.Time(b.UpTo), barWidth, bar, b.Count))
+	}
+}
+
+func (e *endpointStats) describeOverlaps(overlaps []overlap) string {
+	var parts []string
+	for _, o := range overlaps {
+		count, where := fmt.Sprint(o.Transfers), o.Type+" "+o.Endpoint
+		if o.More {
+			count += "+"
+		}
+		if o.on.owner != e.owner {
+			where += " of " + o.Device
+		}
+		parts = append(parts, count+" on "+where)
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,75 @@
+package explore
+
+import (
+	"bytes"
+	"encoding/hex"
+	"fmt"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/describe"
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// tree writes the fields that `show -v` puts under a line.
+type tree struct{ *bytes.Buffer }
+
+func (tree *tree) field(depth int, name, value string) {
+	const valueColumn = 32
+	if value != "" {
+		label := strings.Repeat("  ", depth+2) + name
+		fmt.Fprintf(tree, "%-*s %s\n", valueColumn, safetext.Line(label), safetext.Line(value))
+	}
+}
+
+func (tree *tree) row(r *row) {
+	tree.field(1, "device", r.Device)
+	tree.field(1, "phase", r.Phase)
+	if t := r.transfer; t != nil {
+		tree.transfer(t, r)
+	}
+	tree.WriteByte('\n')
+}
+
+func (tree *tree) transfer(t *trace.Transfer, r *row) {
+	if t.Submitted {
+		submitted := r.Time
+		if t.EndFrame != 0 {
+			submitted -= t.End.Sub(t.Start)
+		}
+		tree.field(1, "submitted", fmt.Sprintf("frame %d, at %.6f s", t.StartFrame, submitted.Seconds()))
+	}
+	if t.EndFrame != 0 {
+		tree.field(1, "completed", fmt.Sprintf("frame %d, at %.6f s", t.EndFrame, r.Time.Seconds()))
+	}
+	tree.field(1, "status", describe.Status(t))
+	tree.field(1, "size", describe.Size(t))
+	if s := t.Setting; s != nil {
+		tree.field(1, "interface", fmt.Sprintf("%d, alternate %d, class 0x%02x, subclass 0x%02x, protocol 0x%02x", s.Interface, s.Alternate, uint8(s.Class), s.Subclass, s.Protocol))
+	}
+	if s := t.Setup; t.HasSetup() {
+		tree.field(1, "setup", r.Request)
+		tree.field(2, "bmRequestType", fmt.Sprintf("0x%02x (%s, %s, %s)", s.RequestType, s.Direction(), s.Kind(), s.Recipient()))
+		tree.field(2, "bRequest", fmt.Sprintf("0x%02x", s.Request))
+		tree.field(2, "wValue", fmt.Sprintf("0x%04x", s.Value))
+		tree.field(2, "wIndex", fmt.Sprintf("0x%04x", s.Index))
+		tree.field(2, "wLength", fmt.Sprint(s.Length))
+		if s.Descriptor() != 0 && s.Descriptor() != usb.DescriptorReport {
+			tree.descriptors(t.Data)
+		}
+	}
+	for i, p := range t.Packets {
+		text := fmt.Sprintf("%d B at offset %d", p.Length, p.Offset)
+		if p.Lost() {
+			text = "lost, status " + describe.Code(p.Code)
+		}
+		tree.field(1, fmt.Sprint("packet ", i), text)
+	}
+	if len(t.Data) > 0 {
+		tree.field(1, "data", fmt.Sprintf("%d B captured", len(t.Data)))
+		for line := range strings.Lines(hex.Dump(t.Data)) {
+			tree.WriteString("        " + line)
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package tracefile
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"sync/atomic"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/usbproof/usbproof/internal/pcap"
+)
+
+// maxWindow is the most that zstd itself unpacks without being asked to.
+const maxWindow = 128 << 20
+
+// unpack returns the file's content, decompressed if need be.
+func (r *Reader) unpack(file io.Reader) (*bufio.Reader, error) {
+	in := bufio.NewReaderSize(file, pcap.BufferSize)
+	start, _ := in.Peek(4) // An error comes again with the next read.
+	var content io.Reader
+	switch {
+	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		unpacker, err := gzip.NewReader(in)
+		if err != nil {
+			return nil, fmt.Errorf("the gzip file is damaged: %w", err)
+		}
+		content = unpacker
+	case bytes.Equal(start, []byte("\x28\xb5\x2f\xfd")), bytes.Equal(start, []byte("\x50\x2a\x4d\x18")):
+		unpacker, err := zstd.NewReader(in, zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return nil, err
+		}
+		content, r.closers = unpacker, append(r.closers, unpacker.Close)
+	default:
+		return in, nil
+	}
+	return bufio.NewReaderSize(content, pcap.BufferSize), nil
+}
+
+type counted struct {
+	io.Reader
+	bytes *atomic.Int64
+}
+
+func (c counted) Read(b []byte) (int, error) {
+	n, err := c.Reader.Read(b)
+	c.bytes.Add(int64(n))
+	return n, err
+}
