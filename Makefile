@@ -3,11 +3,12 @@
 BUILD_PACKAGES := gcc libc6-dev pkg-config libusb-1.0-0-dev
 LAB_PACKAGES   := qemu-system-x86 busybox-static
 TEST_PACKAGES  := libxml2-utils tshark
+BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
 LINT_VERSION := v2.15.0
 LINT         := bin/lint-$(LINT_VERSION)/golangci-lint
 
-.PHONY: build demo demo-kernel test lint portable build-packages lab-packages
+.PHONY: build demo demo-kernel test bench lint portable build-packages lab-packages
 
 build: build-packages
 	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
@@ -22,6 +23,10 @@ demo-kernel: build lab-packages
 test: build-packages lab-packages
 	@ci/install-packages $(TEST_PACKAGES)
 	CGO_ENABLED=1 go test -count=1 -timeout=20m ./...
+
+bench: build
+	@ci/install-packages $(BENCH_PACKAGES)
+	internal/bench/run.sh
 
 lint: build-packages $(LINT)
 	$(LINT) run ./...

@@ -50,7 +50,7 @@ func (h *history) next() *record {
 	return h.newest()
 }
 
-func (h *history) newest() *record { return &h.records[(h.count-1)%historyLength] }
+func (h *history) newest() *record { return &h.records[uint(h.count-1)%historyLength] }
 
 func (h *history) addTransfer(t *trace.Transfer) {
 	r := h.next()

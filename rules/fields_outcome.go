@@ -18,15 +18,15 @@ func outcomeKeys() []y.Field[conditionDraft] {
 			return allOf(only, paired(outcomeField(func(t *trace.Transfer) answer { return is(wanted, so(t)) })))
 		})
 	}
-	packets := func(name, doc string, of func(*trace.Transfer) int) y.Field[conditionDraft] {
+	packets := func(name, doc string, f feature) y.Field[conditionDraft] {
 		return key(name, doc, counts, func(v []span[int]) *condition {
-			return allOf(typeIs(usb.Isochronous), outcomeField(func(t *trace.Transfer) answer { return answerOf(within(v, of(t))) }))
+			return allOf(typeIs(usb.Isochronous), comparing(outcomeField(isWithin(f, v)), f, v))
 		})
 	}
 	return []y.Field[conditionDraft]{
 		key("status", "How the transfer ended.", y.OneOrMore(y.Status()), func(v []trace.Status) *condition { return statusIs(v...) }),
 		key("code", "The status code as the host reported it.", spans(y.Scalar(parseCode), math.MinInt32, math.MaxInt32, cmp.Compare[int64]), func(v []span[int64]) *condition {
-			return outcomeField(func(t *trace.Transfer) answer { return answerOf(t.Status != trace.Pending && within(v, int64(t.Code))) })
+			return comparing(outcomeField(func(t *trace.Transfer) answer { return answerOf(t.Status != trace.Pending && within(v, int64(t.Code))) }), codeFeature, v)
 		}),
 		key("expected", "Whether the run provoked it on purpose. Without this key, only what it did not provoke matches.", y.OneOrMore(y.Bool()),
 			func(v []bool) *condition { return expectedIs(v...) }),
@@ -39,7 +39,7 @@ func outcomeKeys() []y.Field[conditionDraft] {
 			}
 			return answerOf(t.Legality == trace.Legal)
 		}),
-		flag("short", "For a successful transfer: whether it moved less than was asked for.", statusIs(trace.OK), func(t *trace.Transfer) answer {
+		flag("short", "For a successful transfer: whether it moved less than was asked for.", comparing(statusIs(trace.OK), shortfallFeature, []span[int]{{}}), func(t *trace.Transfer) answer {
 			if !t.Submitted {
 				return missingSubmission(t)
 			}
@@ -49,34 +49,40 @@ func outcomeKeys() []y.Field[conditionDraft] {
 		flag("truncated", "For a control transfer: whether it returned a descriptor shorter than its wTotalLength, with room for more.",
 			allOf(typeIs(usb.Control), statusIs(trace.OK)), isTruncated),
 		key("length", "The number of bytes moved.", sizes, func(v []span[int]) *condition {
-			return outcomeField(func(t *trace.Transfer) answer { return ifComplete(t, answerOf(within(v, t.Length))) })
+			return comparing(outcomeField(func(t *trace.Transfer) answer { return ifComplete(t, answerOf(within(v, t.Length))) }), lengthFeature, v)
 		}),
-		packets("packets", "The number of isochronous packets.", func(t *trace.Transfer) int { return t.PacketCount }),
-		packets("lost_packets", "The number of isochronous packets in error.", func(t *trace.Transfer) int { return t.PacketErrors }),
-		wireCount("naks", "On the wire: how often the device was not ready.", func(t *trace.Transfer) uint32 { return t.NAKs }),
-		wireCount("wire_errors", "On the wire: the packets that were damaged, unanswered or repeated.", func(t *trace.Transfer) uint32 { return t.WireErrors }),
+		packets("packets", "The number of isochronous packets.", packetsFeature),
+		packets("lost_packets", "The number of isochronous packets in error.", lostPacketsFeature),
+		wireCount("naks", "On the wire: how often the device was not ready.", naksFeature),
+		wireCount("wire_errors", "On the wire: the packets that were damaged, unanswered or repeated.", wireErrorsFeature),
 		key("requested", "The number of bytes asked for.", sizes, func(v []span[int]) *condition {
-			return submissionField(func(t *trace.Transfer) answer { return ifSized(t, within(v, t.Requested)) })
+			return comparing(submissionField(func(t *trace.Transfer) answer { return ifSized(t, within(v, t.Requested)) }), requestedFeature, v)
 		}),
 		key("address", "The device's address at the time.", byteNumbers, func(v []span[int]) *condition {
-			return transferField(everything, func(t *trace.Transfer) answer { return answerOf(within(v, int(t.Address))) })
+			return comparing(transferField(everything, isWithin(addressFeature, v)), addressFeature, v)
 		}),
 		key("latency", "The time from submission to completion.", numbers(y.Duration()), func(v []span[time.Duration]) *condition {
-			return paired(transferField(everything, func(t *trace.Transfer) answer {
+			return comparing(paired(transferField(everything, func(t *trace.Transfer) answer {
 				latency, known := latencyOf(t)
 				if known != yes {
 					return known
 				}
 				return answerOf(within(v, latency))
-			}))
+			})), latencyFeature, v)
 		}),
 		key("payload", "Numbers in the payload, which must all match.", y.OneOrMore(payloadSyntax), func(v []*condition) *condition { return allOf(v...) }),
 	}
 }
 
-func wireCount(name, doc string, of func(*trace.Transfer) uint32) y.Field[conditionDraft] {
+func isWithin(f feature, spans []span[int]) func(*trace.Transfer) answer {
+	a := axis{feature: f}
+	return func(t *trace.Transfer) answer { return answerOf(within(spans, int(a.of(t)))) }
+}
+
+func wireCount(name, doc string, f feature) y.Field[conditionDraft] {
 	return key(name, doc, counts, func(v []span[int]) *condition {
-		return &condition{test: onTransfer(placeOnly, func(s *subject) answer {
+		matches := isWithin(f, v)
+		return comparing(&condition{test: onTransfer(placeOnly, func(s *subject) answer {
 			switch t := s.transfer; {
 			case !s.imagined && !t.Traits.Has(trace.FromPackets):
 				return noPackets
@@ -85,8 +91,8 @@ func wireCount(name, doc string, of func(*trace.Transfer) uint32) y.Field[condit
 			case t.EndFrame == 0:
 				return no
 			}
-			return answerOf(within(v, int(of(s.transfer))))
-		})}
+			return matches(s.transfer)
+		})}, f, v)
 	})
 }
 

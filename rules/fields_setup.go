@@ -60,9 +60,9 @@ func setupField(test func(*trace.Transfer) answer) *condition {
 }
 
 func setupKeys() []y.Field[conditionDraft] {
-	word := func(name, doc string, of func(usb.Setup) uint16) y.Field[conditionDraft] {
+	word := func(name, doc string, f feature) y.Field[conditionDraft] {
 		return key(name, doc, numbers(y.Integer(0, math.MaxUint16)), func(v []span[int]) *condition {
-			return setupField(func(t *trace.Transfer) answer { return answerOf(within(v, int(of(t.Setup)))) })
+			return comparing(setupField(isWithin(f, v)), f, v)
 		})
 	}
 	return []y.Field[conditionDraft]{
@@ -86,7 +86,7 @@ func setupKeys() []y.Field[conditionDraft] {
 		key("recipient", "The part of the device that the request addresses.", y.OneOrMore(y.Recipient()), func(v []usb.Recipient) *condition {
 			return setupField(func(t *trace.Transfer) answer { return answerOf(slices.Contains(v, t.Setup.Recipient())) })
 		}),
-		word("value", "The request's wValue.", func(s usb.Setup) uint16 { return s.Value }),
-		word("index", "The request's wIndex.", func(s usb.Setup) uint16 { return s.Index }),
+		word("value", "The request's wValue.", valueFeature),
+		word("index", "The request's wIndex.", indexFeature),
 	}
 }

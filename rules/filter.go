@@ -103,11 +103,7 @@ func asSelector(key, operator, value string) string {
 func (f *Filter) RequireRule(set *Set, name string) (Target, error) {
 	for _, b := range slices.Backward(set.bindings) {
 		if b.name == name {
-			selectors := b.selectors()
-			if b.warn != nil {
-				selectors = append(selectors, b.warn)
-			}
-			f.required = append(f.required, selectors)
+			f.required = append(f.required, b.asks())
 			return b.device, nil
 		}
 	}

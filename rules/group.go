@@ -6,7 +6,6 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/usbproof/usbproof/trace"
-	"github.com/usbproof/usbproof/usb"
 )
 
 // group measures one endpoint, phase or whole device, window by window.
@@ -44,13 +43,6 @@ type group struct {
 	hostSideOnly   bool
 }
 
-// witness is the transfer that best shows a metric: the slowest, or the first that counts against it.
-type witness struct {
-	history *history
-	seen    bool
-	jump    jump
-}
-
 // standing is how one limit has fared over the windows.
 type standing struct {
 	windows, breaches int
@@ -66,18 +58,10 @@ type reading struct {
 	witness witness
 }
 
-// bursts tells lone isochronous losses from runs of them.
-type bursts struct {
-	run, longest int
-	// alone and together count the lost packets by whether a neighbour was lost too.
-	alone, together int
-	code            int32
-}
-
 func newGroup(key groupKey, m *measure, h *history) *group {
 	g := &group{key: key, measure: m, history: h, standings: make([]standing, len(m.limits))}
 	for timed, thresholds := range m.thresholds {
-		if len(thresholds) > 0 && m.window == 0 {
+		if len(thresholds.values) > 0 && m.window == 0 {
 			g.histograms[timed] = hdrhistogram.New(1, time.Hour.Microseconds(), 2)
 		}
 	}
@@ -88,6 +72,17 @@ func (g *group) running() bool { return g.inPhase || g.open > 0 }
 
 // advance runs the clock up to a time, closing the windows that it passes.
 func (g *group) advance(to trace.Time) {
+	passed, size := to.Sub(g.now), g.measure.window
+	if passed < 0 || g.blind != 0 || g.window.start == 0 || size != 0 && g.window.span+passed > size {
+		g.advanceCarefully(to)
+		return
+	}
+	if g.now = to; g.running() {
+		g.silence, g.window.span = g.silence+passed, g.window.span+passed
+	}
+}
+
+func (g *group) advanceCarefully(to trace.Time) {
 	passed := max(0, to.Sub(g.now))
 	if !g.running() || g.blind&clockStep != 0 {
 		passed, g.now = 0, to
@@ -228,180 +223,4 @@ func (g *group) keepIfWorse(l *limit, r *reading, value ratio) {
 	} else {
 		r.witness.setEndingWith(g.history, g.last)
 	}
-}
-
-// setEndingWith leaves out what came after the record, or everything if there is none.
-func (w *witness) setEndingWith(h *history, last *record) {
-	w.set(&history{})
-	if last == nil {
-		return
-	}
-	for i := max(0, h.count-historyLength); i < h.count; i++ {
-		if r := &h.records[i%historyLength]; r.frame() < last.frame() {
-			*w.history.next() = *r
-		}
-	}
-	*w.history.next() = *last
-}
-
-func (g *group) remember() {
-	if g.last == nil {
-		g.last = new(record)
-	}
-	*g.last = *g.history.newest()
-}
-
-func (w *witness) set(h *history) {
-	if w.history == nil {
-		w.history = new(history)
-	}
-	*w.history, w.seen = *h, true
-}
-
-// noteFirst makes the newest transfer the metric's witness, unless the window has one.
-func (g *group) noteFirst(m metric, j jump) {
-	if w := &g.witnesses[m]; g.measure.uses[m] && !w.seen {
-		w.set(g.history)
-		w.jump = j
-	}
-}
-
-func (g *group) addEvent() {
-	g.matched++
-	g.window.sums[countMetric]++
-	g.noteFirst(countMetric, jump{})
-}
-
-func (g *group) addUnsure(a answer) {
-	g.window.doubtAll(a &^ beforeTrace)
-	g.window.unsure++
-	g.counts, g.silenceUnsure = [32]count{}, true
-}
-
-func (g *group) addTransfer(t *trace.Transfer) {
-	w, uses := &g.window, &g.measure.uses
-	if t.EndLost {
-		g.addUnsure(missingEnd(t)) // Its completion may yet come, and must not count twice.
-		return
-	}
-	g.addEvent()
-	w.sums[bytesMetric] += uint64(t.Length)
-	if t.Submitted || g.inPhase {
-		w.timedBytes += uint64(t.Length)
-	} else if !t.Early {
-		w.doubts[throughputMetric] |= noSubmission
-		w.doubts[gapMetric] |= noSubmission
-	}
-	if t.Traits.Has(trace.Incomplete) {
-		for _, m := range [...]metric{bytesMetric, throughputMetric, emptyMetric} {
-			w.doubts[m] |= noLength
-		}
-	}
-	if t.Status == trace.Unknown {
-		w.doubts[errorRateMetric] |= unknownStatus
-	}
-	if !t.Withdrawn() {
-		w.answered++
-	}
-	if t.Status.Failed() {
-		w.failed++
-		g.noteFirst(errorRateMetric, jump{})
-	}
-	if uses[latencyMetric] {
-		if latency, known := latencyOf(t); known == yes {
-			g.addTime(latencyMetric, latency)
-		} else if known&^beforeTrace != no {
-			w.doubts[latencyMetric] |= known
-			w.unsure++
-		}
-	}
-	if uses[gapMetric] && t.Status == trace.OK && (t.Submitted || g.inPhase) {
-		g.addGap(g.delivered)
-		g.delivered = true
-	}
-	g.addPackets(t)
-	if c := g.measure.counter; c != nil && (t.Direction == usb.In || t.Status == trace.OK) {
-		at := &g.counts[endpointIndex(t.Endpoint, t.Direction)]
-		whole := eachPiece(t, func(captured []byte, size int) bool {
-			c.follow(at, captured, size, w, g.noteFirst)
-			return true
-		})
-		if whole != yes {
-			at.known = false
-			w.doubts[skippedMetric] |= whole &^ beforeTrace
-			w.doubts[repeatedMetric] |= whole &^ beforeTrace
-		}
-	}
-}
-
-// addGap takes the silence so far. At either end of a stretch it is only a part
-// of a gap, which can be too long but says nothing of how short gaps are.
-func (g *group) addGap(whole bool) {
-	s := &g.window.times[gapMetric]
-	switch {
-	case !g.measure.uses[gapMetric] || g.silenceUnsure:
-	case whole:
-		g.addTime(gapMetric, g.silence)
-	case s.count > 0 && g.silence > s.most:
-		g.addTime(gapMetric, g.silence) // A stream that dies counts against the mean and the percentiles too.
-		g.witnesses[gapMetric].setEndingWith(g.history, g.last)
-	case g.silence > s.edge:
-		if s.edge = g.silence; s.edge > s.most {
-			g.witnesses[gapMetric].setEndingWith(g.history, g.last)
-		}
-	}
-	g.silence, g.silenceUnsure = 0, false
-}
-
-func (g *group) addTime(m metric, d time.Duration) {
-	if s := &g.window.times[m]; s.add(d, g.measure.thresholds[m]) && d >= s.edge {
-		g.witnesses[m].set(g.history)
-	}
-	if h := g.histograms[m]; h != nil {
-		_ = h.RecordValue(min(d, time.Hour).Microseconds()) // It is in range.
-	}
-}
-
-func (g *group) addPackets(t *trace.Transfer) {
-	w, empty := &g.window, 0
-	if t.Type == usb.Isochronous {
-		g.hostSideOnly = g.hostSideOnly || t.Direction == usb.Out
-		w.packets += uint64(t.PacketCount)
-		w.units += uint64(t.PacketCount)
-		if w.lostPackets += uint64(t.PacketErrors); t.PacketErrors > 0 {
-			g.noteFirst(packetLossMetric, jump{})
-		}
-		for _, p := range t.Packets {
-			if g.bursts.add(p); !p.Lost() && p.Length == 0 {
-				empty++
-			}
-		}
-		if len(t.Packets) < t.PacketCount {
-			g.bursts.run = 0
-			w.doubts[emptyMetric] |= noPacketList
-		}
-	} else if t.Status == trace.OK && (t.Type != usb.Control || t.Requested > 0) {
-		if w.units++; t.Length == 0 && !t.Traits.Has(trace.Incomplete) {
-			empty++
-		}
-	}
-	if w.sums[emptyMetric] += uint64(empty); empty > 0 {
-		g.noteFirst(emptyMetric, jump{})
-	}
-}
-
-func (b *bursts) add(p trace.Packet) {
-	if !p.Lost() {
-		b.run = 0
-		return
-	}
-	switch b.run++; b.run {
-	case 1:
-		b.alone++
-	case 2:
-		b.alone, b.together = b.alone-1, b.together+2
-	default:
-		b.together++
-	}
-	b.longest, b.code = max(b.longest, b.run), p.Code
 }

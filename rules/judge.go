@@ -65,7 +65,8 @@ func (e *ending) gaps(s *selector) (a answer) {
 func (e *ending) conclude(index int) conclusion {
 	c, done := e.concluded[index]
 	if !done {
-		c = e.checker.devices[e.device.Index].watchers[index].finish(e)
+		p := e.checker.plans[index]
+		c = e.checker.devices[e.device.Index].watchers[p.watched].finish(e, p)
 		e.concluded[index] = c
 	}
 	return c
@@ -132,6 +133,14 @@ func (r *rule) selectors() []*selector {
 		return []*selector{r.subject, r.sequence.then}
 	}
 	return []*selector{r.subject}
+}
+
+// asks lists every selector of the rule.
+func (r *rule) asks() []*selector {
+	if r.warn != nil {
+		return []*selector{r.subject, r.warn}
+	}
+	return r.selectors()
 }
 
 func (r *rule) selects(kind trace.BusEventKind) bool {

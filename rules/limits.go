@@ -68,7 +68,11 @@ const (
 	percentile
 )
 
-const maxPercentiles = 8
+const (
+	maxPercentiles = 8
+	// maxPooledPercentiles is for the rules that are measured together.
+	maxPooledPercentiles = 32
+)
 
 type limit struct {
 	metric    metric

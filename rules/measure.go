@@ -12,6 +12,8 @@ import (
 )
 
 type measure struct {
+	// scope is the text of all but the limits.
+	scope      string
 	limits     []limit
 	per        []grouping
 	window     time.Duration
@@ -19,7 +21,31 @@ type measure struct {
 	uses       [metrics]bool
 	hasMinimum bool
 	// thresholds has the value of each percentile's limit, by its slot.
-	thresholds [gapMetric + 1][]time.Duration
+	thresholds [gapMetric + 1]thresholds
+}
+
+type thresholds struct {
+	values []time.Duration
+	least  time.Duration
+}
+
+func (m *measure) add(l limit) {
+	m.uses[l.metric], m.hasMinimum = true, m.hasMinimum || l.atLeast
+	if l.statistic == percentile {
+		t := &m.thresholds[l.metric]
+		l.slot, t.values = len(t.values), append(t.values, time.Duration(l.value.over))
+		t.least = slices.Min(t.values)
+	}
+	m.limits = append(m.limits, l)
+}
+
+func (m *measure) hasRoomFor(other *measure) bool {
+	for i := range m.thresholds {
+		if len(m.thresholds[i].values)+len(other.thresholds[i].values) > maxPooledPercentiles {
+			return false
+		}
+	}
+	return true
 }
 
 // timed reports whether the measure needs to know when the host was waiting.
@@ -94,6 +120,7 @@ type measureWatcher struct {
 	byKey   map[groupKey]*group
 	last    *group
 	doubts  doubts
+	closed  bool
 	scratch subject
 }
 
@@ -121,26 +148,40 @@ func (w *measureWatcher) group(s *subject) *group {
 	return w.last
 }
 
-func (w *measureWatcher) submitted(t *trace.Transfer) {
-	w.scratch = subject{transfer: t}
-	c := w.device.checker
-	w.group(&w.scratch).wait(t.Start, c.phase, c.gapInPhase)
+func (w *measureWatcher) considerWaiting(s *subject) reaction {
+	if slices.Contains(w.measure.per, byRequest) {
+		return reaction{watcher: w} // A kind has many requests.
+	}
+	return reaction{watcher: w, group: w.group(s)}
 }
 
-func (w *measureWatcher) see(s *subject) {
+func (w *measureWatcher) submitted(t *trace.Transfer, r *reaction) {
+	g, c := r.group, w.device.checker
+	if g == nil {
+		w.scratch = subject{transfer: t}
+		g = w.group(&w.scratch)
+	}
+	g.wait(t.Start, c.phase, c.gapInPhase)
+}
+
+func (w *measureWatcher) consider(s *subject) (reaction, bool) {
 	a, t := w.subject.ask(s), s.transfer
 	timed := t != nil && w.measure.timed()
 	if a == no && !timed {
-		return
+		return reaction{}, false
 	}
 	if a == yes && t != nil && slices.Contains(w.measure.per, byInterface) && lacksInterface(t) {
 		a = noDescriptors
 	}
-	g := w.group(s)
-	if timed || w.measure.hasMinimum {
+	return reaction{watcher: w, first: a, group: w.group(s), waited: timed}, true
+}
+
+func (w *measureWatcher) see(s *subject, r *reaction) {
+	a, t, g := r.first, s.transfer, r.group
+	if r.waited || w.measure.hasMinimum {
 		g.remember()
 	}
-	if timed {
+	if r.waited {
 		g.stopWaiting(t)
 	}
 	switch {

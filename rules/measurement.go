@@ -9,16 +9,19 @@ import (
 	"github.com/usbproof/usbproof/verdict"
 )
 
-func (w *measureWatcher) finish(e *ending) conclusion {
+func (w *measureWatcher) finish(e *ending, p *plan) conclusion {
 	c := conclusion{doubted: w.doubts.first.findings(e.Start)}
 	gaps := e.gaps(w.subject)
 	var texts []string
 	for _, g := range w.groups {
-		g.advance(e.End)
-		g.endStretch(true)
+		if !w.closed {
+			g.advance(e.End)
+			g.endStretch(true)
+		}
 		c.examined += g.matched
 	}
-	for i := range w.measure.limits {
+	w.closed = true
+	for i := p.firstLimit; i < p.firstLimit+len(p.measure.limits); i++ {
 		l := &w.measure.limits[i]
 		var worst *reading
 		text := ""

@@ -38,13 +38,19 @@ func (w *neverWatcher) wants(s *subject) bool {
 	return s.detail == statusToo && (w.subject.ask(s) != no || w.warn != nil && w.warn.ask(s)&(yes|undecided) != 0)
 }
 
-func (w *neverWatcher) submitted(*trace.Transfer)           {}
-func (w *neverWatcher) phaseEnded(*trace.Phase, trace.Time) {}
-func (w *neverWatcher) gap(trace.Gap)                       {}
+func (w *neverWatcher) considerWaiting(*subject) reaction    { return reaction{watcher: w} }
+func (w *neverWatcher) submitted(*trace.Transfer, *reaction) {}
+func (w *neverWatcher) phaseEnded(*trace.Phase, trace.Time)  {}
+func (w *neverWatcher) gap(trace.Gap)                        {}
 
-func (w *neverWatcher) see(s *subject) {
+func (w *neverWatcher) consider(s *subject) (reaction, bool) {
+	r := reaction{watcher: w, first: w.subject.ask(s)}
+	return r, r.first != no || w.warn != nil && w.warn.ask(s) == yes
+}
+
+func (w *neverWatcher) see(s *subject, r *reaction) {
 	h := &w.device.history
-	switch a := w.subject.ask(s); {
+	switch a := r.first; {
 	case a == yes:
 		w.broken.add(h.newest(), h)
 		w.proven = w.proven || !w.subject.isFragile(s)
@@ -54,7 +60,7 @@ func (w *neverWatcher) see(s *subject) {
 		w.untimed++
 	case a.isDoubt():
 		w.doubts.add(a, h)
-	case w.warn != nil && w.warn.ask(s) == yes:
+	default:
 		w.warned.add(h.newest(), h)
 	}
 }
@@ -78,7 +84,7 @@ func (s *selector) isFragile(about *subject) bool {
 	return a != yes
 }
 
-func (w *neverWatcher) finish(e *ending) conclusion {
+func (w *neverWatcher) finish(e *ending, _ *plan) conclusion {
 	c := conclusion{examined: w.device.examined(w.subject), doubts: w.doubts.answer | e.gaps(w.subject), doubted: w.doubts.first.findings(e.Start)}
 	c.broken, c.warnings = w.broken.findings(e.Start), w.warned.findings(e.Start)
 	c.faults, c.warned = w.broken.total, w.warned.total

@@ -86,13 +86,17 @@ func (f *field) read(data []byte) (value uint64) {
 	return value & f.mask
 }
 
-type payloadDraft struct {
+type payloadNumber struct {
 	field
 	signed bool
+}
+
+type payloadDraft struct {
+	payloadNumber
 	values []span[wide]
 }
 
-var payloadSyntax = y.Convert(y.ObjectFrom(payloadDraft{field: field{size: 1}}, append(fieldKeys(func(p *payloadDraft) *field { return &p.field }),
+var payloadSyntax = y.Convert(y.ObjectFrom(payloadDraft{payloadNumber: payloadNumber{field: field{size: 1}}}, append(fieldKeys(func(p *payloadDraft) *field { return &p.field }),
 	y.Key("signed", "Read the number as two's complement.", y.Bool(), func(p *payloadDraft, v bool) { p.signed = v }),
 	y.Key("value", "The values that match, after the mask.", spans(y.Scalar(parseWide), wide{true, 1 << 63}, wide{false, math.MaxUint64}, wide.compare),
 		func(p *payloadDraft, v []span[wide]) { p.values = v }).Required(),
@@ -108,7 +112,14 @@ var payloadSyntax = y.Convert(y.ObjectFrom(payloadDraft{field: field{size: 1}}, 
 			n.Field("value").Errorf("this can never match: size and mask allow only values within 0x%x, which are not shifted", p.mask)
 		}
 	}
-	return &condition{test: onTransfer(everything, p.test), needsPairing: true, payloadBytes: p.offset + p.size}
+	// The least value stands for bytes that were not captured.
+	number := axis{feature: payloadFeature, payload: p.payloadNumber}
+	number.cutAt(math.MinInt64)
+	for _, s := range p.values {
+		number.cutAt(int64(s.low.bits), int64(s.high.bits))
+	}
+	c, room := &condition{test: onTransfer(everything, p.test), needsPairing: true, payloadBytes: p.offset + p.size, axes: []axis{number}}, []span[int]{{high: p.offset + p.size}}
+	return comparing(comparing(c, lengthFeature, room), requestedFeature, room)
 })
 
 func (p *payloadDraft) test(s *subject) answer {
@@ -123,7 +134,7 @@ func (p *payloadDraft) test(s *subject) answer {
 	return answerOf(within(p.values, p.widen(p.read(s.data))))
 }
 
-func (p *payloadDraft) widen(bits uint64) wide {
+func (p *payloadNumber) widen(bits uint64) wide {
 	if !p.signed {
 		return wide{bits: bits}
 	}

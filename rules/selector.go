@@ -58,6 +58,8 @@ type condition struct {
 	// needsPairing is set if it reads what only the submission shows, or a bus event.
 	needsPairing bool
 	payloadBytes int
+	// axes has every number that it compares, other than those that a transfer's kind or request settles.
+	axes []axis
 }
 
 const wholePayload = math.MaxInt
@@ -73,7 +75,7 @@ func join(stop answer, parts []*condition) *condition {
 		tests[i] = p.test
 		c.endpoints, c.phases, c.allPhases = append(c.endpoints, p.endpoints...), append(c.phases, p.phases...), append(c.allPhases, p.allPhases...)
 		c.selectsEvents, c.mentionsExpected = c.selectsEvents || p.selectsEvents, c.mentionsExpected || p.mentionsExpected
-		c.needsPairing = c.needsPairing || p.needsPairing
+		c.needsPairing, c.axes = c.needsPairing || p.needsPairing, append(c.axes, p.axes...)
 		c.mentionsStatus, c.payloadBytes = c.mentionsStatus || p.mentionsStatus, max(c.payloadBytes, p.payloadBytes)
 	}
 	c.test = func(s *subject) answer {
@@ -111,7 +113,7 @@ func negate(c *condition) *condition {
 
 // unless is an exception, which takes away only what it matches.
 func unless(c *condition) *condition {
-	return &condition{test: func(s *subject) answer { return c.test(s).not() }, allPhases: c.allPhases, needsPairing: c.needsPairing, payloadBytes: c.payloadBytes}
+	return &condition{test: func(s *subject) answer { return c.test(s).not() }, allPhases: c.allPhases, needsPairing: c.needsPairing, payloadBytes: c.payloadBytes, axes: c.axes}
 }
 
 // selector is a condition with its exceptions, ready to be asked.

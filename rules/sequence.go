@@ -111,11 +111,13 @@ func (w *sequenceWatcher) wants(s *subject) bool {
 	return w.isRead(s.transfer) || s.detail == statusToo && (w.subject.ask(s) != no || w.sequence.then.ask(s) != no)
 }
 
-func (w *sequenceWatcher) submitted(t *trace.Transfer) {
-	w.scratch = subject{transfer: t}
-	l := w.lane(&w.scratch)
-	w.expire(l, t.Start, false)
-	l.addReads(1, t.Start)
+func (w *sequenceWatcher) considerWaiting(s *subject) reaction {
+	return reaction{watcher: w, lane: w.lane(s)}
+}
+
+func (w *sequenceWatcher) submitted(t *trace.Transfer, r *reaction) {
+	w.expire(r.lane, t.Start, false)
+	r.lane.addReads(1, t.Start)
 }
 
 func (w *sequenceWatcher) phaseEnded(*trace.Phase, trace.Time) {}
@@ -134,16 +136,21 @@ func (w *sequenceWatcher) gap(g trace.Gap) {
 	}
 }
 
-func (w *sequenceWatcher) see(s *subject) {
-	h, l, t := &w.device.history, w.lane(s), s.transfer
+func (w *sequenceWatcher) consider(s *subject) (reaction, bool) {
+	t := s.transfer
+	return reaction{watcher: w, first: w.subject.ask(s), second: w.sequence.then.ask(s), lane: w.lane(s), waited: t != nil && t.Submitted && w.isRead(t)}, true
+}
+
+func (w *sequenceWatcher) see(s *subject, r *reaction) {
+	h, l, t := &w.device.history, r.lane, s.transfer
 	item, now := h.newest(), h.newest().time()
-	isTrigger, isSequel := w.subject.ask(s), w.sequence.then.ask(s)
+	isTrigger, isSequel := r.first, r.second
 	if t != nil && t.EndLost {
 		w.gap(trace.Gap{})
 		isTrigger, isSequel = no, no
 	}
 	w.expire(l, now, false)
-	if t != nil && t.Submitted && w.isRead(t) {
+	if r.waited {
 		l.addReads(-1, now)
 	}
 	if t != nil && w.sequence.same == byInterface && lacksInterface(t) && isTrigger|isSequel != no {
@@ -175,6 +182,12 @@ func (w *sequenceWatcher) see(s *subject) {
 
 func (w *sequenceWatcher) trigger(l *lane, item *record, at trace.Time) {
 	w.triggers++
+	if q := &l.triggers; w.sequence.forbidden && l.early.size() == 0 && q.size() == 1 {
+		if latest := q.first(); latest.at <= at {
+			latest.record, latest.at = *item, at // The usual case of what follows, with one copy.
+		}
+		return
+	}
 	added := trigger{*item, at, l.waitedBy(at)}
 	if w.sequence.forbidden {
 		for i := l.early.head; i < len(l.early.items); i++ {
@@ -267,7 +280,7 @@ func (w *sequenceWatcher) expire(l *lane, now trace.Time, traceEnded bool) {
 	}
 }
 
-func (w *sequenceWatcher) finish(e *ending) conclusion {
+func (w *sequenceWatcher) finish(e *ending, _ *plan) conclusion {
 	for _, l := range w.lanes {
 		w.expire(l, e.End, true)
 	}

@@ -3,7 +3,6 @@ package rules
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"time"
 
 	y "github.com/usbproof/usbproof/internal/yamldoc"
@@ -183,13 +182,12 @@ var waiverSyntax = y.Convert(y.Object(
 })
 
 func (d ruleDraft) compileMeasure(n y.Node) *measure {
-	m := &measure{limits: slices.Clone(d.limits), per: d.per, window: d.window, counter: d.counter}
-	if len(m.limits) == 0 {
+	m := &measure{scope: n.Identity("name", "why", "optional", "severity", "limits"), per: d.per, window: d.window, counter: d.counter}
+	if len(d.limits) == 0 {
 		n.Field("limits").Errorf("a measure needs at least one limit, as in limits: {latency: {max: 5ms}}")
 	}
 	reach := d.subject.reach
-	for i := range m.limits {
-		l := &m.limits[i]
+	for _, l := range d.limits {
 		switch q := l.metric; {
 		case q.followsCounter() && d.counter == nil:
 			l.node.Errorf("%s needs \"counter\" in the rule", q)
@@ -198,12 +196,8 @@ func (d ruleDraft) compileMeasure(n y.Node) *measure {
 		case (q == packetLossMetric) && !reach.isochronous:
 			l.node.Errorf("packet_loss is for isochronous transfers, which the selector never matches; error_rate is for the others")
 		}
-		m.uses[l.metric], m.hasMinimum = true, m.hasMinimum || l.atLeast
-		if l.statistic == percentile {
-			if l.slot = len(m.thresholds[l.metric]); l.slot == maxPercentiles {
-				l.node.Errorf("a rule can have at most %d percentiles of one measure", maxPercentiles)
-			}
-			m.thresholds[l.metric] = append(m.thresholds[l.metric], time.Duration(l.value.over))
+		if m.add(l); l.statistic == percentile && len(m.thresholds[l.metric].values) == maxPercentiles+1 {
+			l.node.Errorf("a rule can have at most %d percentiles of one measure", maxPercentiles)
 		}
 	}
 	if d.counter != nil && !m.uses[skippedMetric] && !m.uses[repeatedMetric] {

@@ -34,17 +34,20 @@ type samples struct {
 	// edge is the longest silence before the first completion or after the last.
 	edge time.Duration
 	// over counts the samples above each percentile's limit, which makes its verdict exact.
-	over [maxPercentiles]uint64
+	over [maxPooledPercentiles]uint64
 }
 
 // add reports whether the sample is the greatest so far.
-func (s *samples) add(d time.Duration, thresholds []time.Duration) bool {
+func (s *samples) add(d time.Duration, limits *thresholds) bool {
 	greatest := s.count == 0 || d > s.most
 	if s.count == 0 || d < s.least {
 		s.least = d
 	}
 	s.count, s.sum, s.most = s.count+1, s.sum+d, max(s.most, d)
-	for i, threshold := range thresholds {
+	if d <= limits.least {
+		return greatest
+	}
+	for i, threshold := range limits.values {
 		if d > threshold {
 			s.over[i]++
 		}

@@ -24,6 +24,8 @@ type node struct {
 	packets []Packet
 	// open links the transfers in flight, oldest first; spare nodes use next alone.
 	previous, next *node
+	// chained is the next in its bucket of the openTable.
+	chained *node
 	// awaitsStatus is set on a bulk STALL that a storage status wrapper may yet excuse.
 	awaitsStatus bool
 	// settled is set on a STALL that nothing later can change.

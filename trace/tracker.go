@@ -26,7 +26,7 @@ type Tracker struct {
 	script    script
 	lookahead lookahead
 
-	open           map[pairKey]*node
+	open           openTable
 	oldest, newest *node
 	spare          *node
 	// bufferBytes is the size of all nodes' buffers.
@@ -35,15 +35,9 @@ type Tracker struct {
 	err         error
 }
 
-// pairKey leaves out the endpoint, so that an id seen on two endpoints at once shows as a loss.
-type pairKey struct {
-	id     uint64
-	device uint64
-}
-
 // NewTracker returns a Tracker that reports to o.
 func NewTracker(o Observer) *Tracker {
-	return &Tracker{observer: o, open: map[pairKey]*node{}, phases: map[string]bool{}}
+	return &Tracker{observer: o, phases: map[string]bool{}}
 }
 
 // Push takes the next event of the capture.
@@ -101,9 +95,9 @@ func (tr *Tracker) Finish() *Summary {
 
 func (tr *Tracker) submit(b *bus, e *Event) {
 	key := keyOf(e)
-	if stillOpen := tr.open[key]; stillOpen != nil {
+	if stillOpen := tr.open.find(key); stillOpen != nil {
 		tr.contradicted(stillOpen)
-	} else if len(tr.open) >= maxInFlight {
+	} else if tr.open.size >= maxInFlight {
 		tr.inferLoss(b)
 	}
 	n := tr.begin(b, e)
@@ -117,7 +111,8 @@ func (tr *Tracker) submit(b *bus, e *Event) {
 	} else {
 		tr.newest.next = n
 	}
-	tr.newest, tr.open[key] = n, n
+	tr.newest = n
+	tr.open.add(n)
 	if !e.Traits.Has(Injected) {
 		tr.emit(item{kind: submittedItem, node: n})
 	}
@@ -131,8 +126,6 @@ func (tr *Tracker) contradicted(n *node) {
 		tr.inferLoss(n.bus)
 	}
 }
-
-func keyOf(e *Event) pairKey { return pairKey{e.ID, uint64(e.Bus)<<8 | uint64(e.Address)} }
 
 // pipeOf is the event's endpoint, with one address for both directions of a control pipe.
 func pipeOf(e *Event) usb.Endpoint {
@@ -157,7 +150,7 @@ func (tr *Tracker) begin(b *bus, e *Event) *node {
 }
 
 func (tr *Tracker) unlink(n *node) {
-	delete(tr.open, n.key)
+	tr.open.remove(n)
 	if n.previous == nil {
 		tr.oldest = n.next
 	} else {
@@ -172,7 +165,7 @@ func (tr *Tracker) unlink(n *node) {
 }
 
 func (tr *Tracker) complete(b *bus, e *Event) {
-	n := tr.open[keyOf(e)]
+	n := tr.open.find(keyOf(e))
 	if n != nil && (n.Endpoint != pipeOf(e) || n.Type != e.Type) {
 		tr.contradicted(n)
 		n = nil

@@ -79,6 +79,25 @@ func (r *Reader) nextBlock(record *Record) (bool, error) {
 	return false, nil
 }
 
+// plainPacket is a short cut for the usual block: a little-endian packet with no options, all in the buffer.
+func (r *Reader) plainPacket(record *Record) bool {
+	const dataOffset = 8 + packetHeader
+	b, le := r.ahead, binary.LittleEndian
+	if len(b) < dataOffset || r.swapped || le.Uint32(b) != blockPacket {
+		return false
+	}
+	size, index, end := int64(le.Uint32(b[4:])), int64(le.Uint32(b[8:])), dataOffset+int64(le.Uint32(b[20:]))
+	if size != (end+3)&^3+4 || size > int64(len(b)) || index >= int64(len(r.interfaces)) || int64(le.Uint32(b[size-4:])) != size {
+		return false
+	}
+	in := &r.interfaces[index]
+	r.frame, r.unread, r.ahead = r.frame+1, r.unread+int(size), b[size:]
+	record.Frame, record.Interface, record.Link, record.Dropped = r.frame, in.number, in.link, 0
+	record.Packet, record.Data, record.Size = true, b[dataOffset:end], int(le.Uint32(b[24:]))
+	record.Time = in.time(uint64(le.Uint32(b[12:]))<<32 | uint64(le.Uint32(b[16:])))
+	return true
+}
+
 func (r *Reader) packet(kind uint32, body []byte, record *Record) error {
 	if len(body) < packetHeader || uint64(r.word(body[12:])) > uint64(len(body)-packetHeader) {
 		return r.damaged("a packet is longer than its block")

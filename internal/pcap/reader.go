@@ -46,9 +46,11 @@ type Record struct {
 
 // Reader reads the records of a file.
 type Reader struct {
-	in      *bufio.Reader
-	offset  int64
-	unread  int
+	in     *bufio.Reader
+	offset int64
+	unread int
+	// ahead is what is in the buffer after the last record, if that is known.
+	ahead   []byte
 	large   []byte
 	swapped bool
 	frame   uint64
@@ -96,6 +98,9 @@ func (r *Reader) Frame() uint64 { return r.frame }
 // Next reads the next record. It returns io.EOF only if the file ends between two records.
 func (r *Reader) Next(record *Record) error {
 	if r.nanosPerTick == 0 {
+		if r.plainPacket(record) {
+			return nil
+		}
 		for {
 			if filled, err := r.nextBlock(record); filled || err != nil {
 				return err
@@ -120,7 +125,7 @@ func (r *Reader) Next(record *Record) error {
 // peek moves past the last record, and returns the start of the next.
 func (r *Reader) peek(n int) ([]byte, error) {
 	_, _ = r.in.Discard(r.unread) // Those bytes are in the buffer.
-	r.offset, r.unread = r.offset+int64(r.unread), 0
+	r.offset, r.unread, r.ahead = r.offset+int64(r.unread), 0, nil
 	b, err := r.in.Peek(n)
 	if err != nil && (len(b) > 0 || !errors.Is(err, io.EOF)) {
 		err = r.cut(err)
@@ -138,7 +143,8 @@ func (r *Reader) take(size int64) ([]byte, error) {
 		if err != nil {
 			return nil, r.cut(err)
 		}
-		r.unread = len(b)
+		all, _ := r.in.Peek(r.in.Buffered())
+		r.unread, r.ahead = len(b), all[len(b):]
 		return b, nil
 	}
 	if cap(r.large) < int(size) {

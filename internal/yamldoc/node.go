@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gopkg.in/yaml.v3"
@@ -62,6 +63,27 @@ func (n Node) OneLine(without ...string) string {
 		return string(text[:most]) + "..."
 	}
 	return string(text)
+}
+
+// Identity is the same for two mappings only if, but for the given keys, they say the same.
+func (n Node) Identity(without ...string) string {
+	var parts []string
+	switch n.yaml.Kind {
+	case yaml.MappingNode:
+		for _, e := range n.entries(false) {
+			if !slices.Contains(without, e.name) {
+				parts = append(parts, e.name+":"+e.value.Identity())
+			}
+		}
+		slices.Sort(parts)
+	case yaml.SequenceNode:
+		for _, item := range n.oneOrMany() {
+			parts = append(parts, item.Identity())
+		}
+	default:
+		return strconv.Quote(n.yaml.Value)
+	}
+	return fmt.Sprint(parts)
 }
 
 func (n Node) pairs(without []string) (parts []string) {

@@ -1,0 +1,124 @@
+package rules
+
+import (
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// kind is the transfers that no selector can tell apart without reading further than their status.
+type kind struct {
+	example  trace.Transfer
+	count    int
+	watchers []watcher
+	// grid is for a kind of ended transfer, and waiters for a kind of submission.
+	grid    grid
+	waiters []reaction
+}
+
+// kindKey has values, since each enumeration makes new descriptors and each attempt new phases.
+type kindKey struct {
+	phase  string
+	traits kindTraits
+	// setting is the interface, alternate, class, subclass and protocol, after a 1 if there is one.
+	setting [6]uint8
+}
+
+// kindTraits packs the rest of a kind, so that it takes one comparison.
+type kindTraits uint64
+
+// recentKind spares the look-up for a transfer that is like the last on its endpoint, as most are.
+type recentKind struct {
+	*kind
+	traits  kindTraits
+	phase   *trace.Phase
+	setting *usb.Setting
+}
+
+func bit(b bool) kindTraits {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (d *watchedDevice) kindOf(t *trace.Transfer, known detail) *kind {
+	const telling = trace.BulkOrInterrupt | trace.FromPackets | trace.NoRequested | trace.NoSetup | trace.Incomplete
+	traits := kindTraits(t.Traits&telling)<<32 | kindTraits(t.Endpoint)<<24 | kindTraits(t.Type)<<4 | kindTraits(t.Direction)<<3
+	if t.Setting == nil && t.Type == usb.Control {
+		traits |= bit(lacksInterface(t)) << 2
+	}
+	recent := &d.recentSubmitted
+	if known == statusToo {
+		traits, recent = traits|kindTraits(t.Status+1)<<8|bit(t.Expected)<<1|bit(t.EndLost), &d.recentEnded
+	}
+	r := &recent[endpointIndex(t.Endpoint, t.Direction)&31]
+	if r.kind == nil || r.traits != traits || r.phase != t.Phase || r.setting != t.Setting {
+		*r = recentKind{d.lookUp(t, known, traits), traits, t.Phase, t.Setting}
+	}
+	return r.kind
+}
+
+func (d *watchedDevice) lookUp(t *trace.Transfer, known detail, traits kindTraits) *kind {
+	key := kindKey{traits: traits}
+	if t.Phase != nil {
+		key.phase = t.Phase.Name
+	}
+	if s := t.Setting; s != nil {
+		key.setting = [...]uint8{1, s.Interface, s.Alternate, uint8(s.Class), s.Subclass, s.Protocol}
+	}
+	if d.kinds[key] == nil {
+		d.kinds[key] = d.newKind(t, known)
+	}
+	return d.kinds[key]
+}
+
+func (d *watchedDevice) newKind(t *trace.Transfer, known detail) *kind {
+	k := &kind{example: *t}
+	k.example.Data, k.example.Packets = nil, nil
+	for _, w := range d.watchers {
+		s := &subject{transfer: &k.example, detail: known}
+		switch {
+		case !w.wants(s):
+		case known == placeOnly:
+			k.waiters = append(k.waiters, w.considerWaiting(s))
+		default:
+			k.watchers = append(k.watchers, w)
+			for _, each := range w.asks() {
+				k.grid.add(each, t.Type == usb.Isochronous)
+			}
+		}
+	}
+	k.grid.settle()
+	k.grid.unusable = k.grid.unusable || d.checker.asksEveryTime
+	return k
+}
+
+// examined counts the device's transfers and bus events that the selector had to look at.
+func (d *watchedDevice) examined(s *selector) (n int) {
+	for _, k := range d.kinds {
+		if s == nil || s.inPlace(&k.example, new(subject)) {
+			n += k.count
+		}
+	}
+	for _, count := range d.events {
+		if s == nil || s.reach.events != 0 {
+			n += count
+		}
+	}
+	return n
+}
+
+func (d *watchedDevice) used(e usb.Endpoint) bool {
+	for _, k := range d.kinds {
+		if isOn(&k.example, e) {
+			return true
+		}
+	}
+	return false
+}
+
+// inPlace reports whether a transfer is one that the selector could match, however it ends.
+func (s *selector) inPlace(t *trace.Transfer, scratch *subject) bool {
+	*scratch = subject{transfer: t, detail: placeOnly}
+	return s.ask(scratch) != no
+}

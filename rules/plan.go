@@ -1,0 +1,101 @@
+package rules
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+)
+
+// plan is a rule as it is to be watched: whole, or less what some waivers let through.
+type plan struct {
+	*rule
+	waivers []*waiver
+	// watched is the index of what is watched for it, and firstLimit where its own limits start in that.
+	watched, firstLimit int
+}
+
+func (c *Checker) begin(at trace.Time) {
+	day, dated := at.Date()
+	if !dated {
+		day = time.Now().UTC()
+	}
+	c.day = day.Truncate(24 * time.Hour)
+	for _, b := range c.set.bindings {
+		c.planOf(b.rule, nil)
+		// Which waivers apply depends on the device, so each device that they name gets a plan.
+		for _, w := range c.set.waivers {
+			if w.rule == b.name {
+				c.planOf(b.rule, []*waiver{w})
+				c.planOf(b.rule, c.waiversOf(b.name, func(t Target) bool { return t == w.device }))
+				c.planOf(b.rule, c.waiversOf(b.name, func(Target) bool { return true }))
+			}
+		}
+	}
+}
+
+// waiversOf lists the waivers of a rule that are in force for all devices and for those that pass the test.
+func (c *Checker) waiversOf(name string, applies func(Target) bool) []*waiver {
+	var inForce []*waiver
+	for _, w := range c.set.waivers {
+		if w.rule == name && !w.until.Before(c.day) && (w.device == Target{} || applies(w.device)) {
+			inForce = append(inForce, w)
+		}
+	}
+	return inForce
+}
+
+func (c *Checker) findPlan(r *rule, waivers []*waiver) int {
+	for _, i := range c.plansOf[r.at] {
+		if p := c.plans[i]; p.name == r.name && slices.Equal(p.waivers, waivers) {
+			return i
+		}
+	}
+	return -1
+}
+
+func (c *Checker) planOf(r *rule, waivers []*waiver) {
+	if c.findPlan(r, waivers) >= 0 {
+		return
+	}
+	var waived []*condition
+	for _, w := range waivers {
+		if w.only != nil {
+			waived = append(waived, w.only.condition)
+		}
+	}
+	narrowed := *r
+	narrowed.subject, narrowed.warn = r.subject.without(waived...), r.warn.without(waived...)
+	if r.sequence != nil && r.sequence.forbidden {
+		narrowed.sequence = new(*r.sequence)
+		narrowed.sequence.then = r.sequence.then.without(waived...)
+	}
+	p := &plan{rule: &narrowed, waivers: waivers}
+	c.plans, c.plansOf[r.at] = append(c.plans, p), append(c.plansOf[r.at], len(c.plans))
+	c.watch(p)
+}
+
+// watch adds a plan's rule to what is watched. Measures that differ only in their limits are taken together.
+func (c *Checker) watch(p *plan) {
+	p.watched = len(c.watched)
+	m := p.measure
+	if m == nil || len(p.waivers) > 0 {
+		c.watched = append(c.watched, p.rule)
+		return
+	}
+	// The flags change what a group keeps, so they have to agree too.
+	key := fmt.Sprint(m.scope, m.timed(), m.uses[latencyMetric], m.hasMinimum || m.timed())
+	if i, found := c.pools[key]; found && c.watched[i].measure.hasRoomFor(m) {
+		p.watched = i
+	} else {
+		pool := *p.rule
+		pool.measure = &measure{per: m.per, window: m.window, counter: m.counter}
+		c.watched, c.pools[key] = append(c.watched, &pool), p.watched
+	}
+	pool := c.watched[p.watched].measure
+	p.firstLimit = len(pool.limits)
+	for _, l := range m.limits {
+		pool.add(l)
+	}
+}

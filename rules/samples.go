@@ -1,0 +1,157 @@
+package rules
+
+import (
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+func (g *group) addEvent() {
+	g.matched++
+	g.window.sums[countMetric]++
+	g.noteFirst(countMetric, jump{})
+}
+
+func (g *group) addUnsure(a answer) {
+	g.window.doubtAll(a &^ beforeTrace)
+	g.window.unsure++
+	g.counts, g.silenceUnsure = [32]count{}, true
+}
+
+func (g *group) addTransfer(t *trace.Transfer) {
+	w, uses := &g.window, &g.measure.uses
+	if t.EndLost {
+		g.addUnsure(missingEnd(t)) // Its completion may yet come, and must not count twice.
+		return
+	}
+	g.addEvent()
+	w.sums[bytesMetric] += uint64(t.Length)
+	if t.Submitted || g.inPhase {
+		w.timedBytes += uint64(t.Length)
+	} else if !t.Early {
+		w.doubts[throughputMetric] |= noSubmission
+		w.doubts[gapMetric] |= noSubmission
+	}
+	if t.Traits.Has(trace.Incomplete) {
+		for _, m := range [...]metric{bytesMetric, throughputMetric, emptyMetric} {
+			w.doubts[m] |= noLength
+		}
+	}
+	if t.Status == trace.Unknown {
+		w.doubts[errorRateMetric] |= unknownStatus
+	}
+	if !t.Withdrawn() {
+		w.answered++
+	}
+	if t.Status.Failed() {
+		w.failed++
+		g.noteFirst(errorRateMetric, jump{})
+	}
+	if uses[latencyMetric] {
+		if latency, known := latencyOf(t); known == yes {
+			g.addTime(latencyMetric, latency)
+		} else if known&^beforeTrace != no {
+			w.doubts[latencyMetric] |= known
+			w.unsure++
+		}
+	}
+	if uses[gapMetric] && t.Status == trace.OK && (t.Submitted || g.inPhase) {
+		g.addGap(g.delivered)
+		g.delivered = true
+	}
+	if g.hostSideOnly = g.hostSideOnly || t.Type == usb.Isochronous && t.Direction == usb.Out; uses[packetLossMetric] || uses[emptyMetric] {
+		g.addPackets(t)
+	}
+	if c := g.measure.counter; c != nil && (t.Direction == usb.In || t.Status == trace.OK) {
+		at := &g.counts[endpointIndex(t.Endpoint, t.Direction)]
+		whole := eachPiece(t, func(captured []byte, size int) bool {
+			c.follow(at, captured, size, w, g.noteFirst)
+			return true
+		})
+		if whole != yes {
+			at.known = false
+			w.doubts[skippedMetric] |= whole &^ beforeTrace
+			w.doubts[repeatedMetric] |= whole &^ beforeTrace
+		}
+	}
+}
+
+// addGap takes the silence so far. At either end of a stretch it is only a part
+// of a gap, which can be too long but says nothing of how short gaps are.
+func (g *group) addGap(whole bool) {
+	s := &g.window.times[gapMetric]
+	switch {
+	case !g.measure.uses[gapMetric] || g.silenceUnsure:
+	case whole:
+		g.addTime(gapMetric, g.silence)
+	case s.count > 0 && g.silence > s.most:
+		g.addTime(gapMetric, g.silence) // A stream that dies counts against the mean and the percentiles too.
+		g.witnesses[gapMetric].setEndingWith(g.history, g.last)
+	case g.silence > s.edge:
+		if s.edge = g.silence; s.edge > s.most {
+			g.witnesses[gapMetric].setEndingWith(g.history, g.last)
+		}
+	}
+	g.silence, g.silenceUnsure = 0, false
+}
+
+func (g *group) addTime(m metric, d time.Duration) {
+	if s := &g.window.times[m]; s.add(d, &g.measure.thresholds[m]) && d >= s.edge {
+		g.witnesses[m].set(g.history)
+	}
+	if h := g.histograms[m]; h != nil {
+		_ = h.RecordValue(min(d, time.Hour).Microseconds()) // It is in range.
+	}
+}
+
+func (g *group) addPackets(t *trace.Transfer) {
+	w, empty := &g.window, 0
+	if t.Type == usb.Isochronous {
+		w.packets += uint64(t.PacketCount)
+		w.units += uint64(t.PacketCount)
+		if w.lostPackets += uint64(t.PacketErrors); t.PacketErrors > 0 {
+			g.noteFirst(packetLossMetric, jump{})
+		}
+		for _, p := range t.Packets {
+			if g.bursts.add(p); !p.Lost() && p.Length == 0 {
+				empty++
+			}
+		}
+		if len(t.Packets) < t.PacketCount {
+			g.bursts.run = 0
+			w.doubts[emptyMetric] |= noPacketList
+		}
+	} else if t.Status == trace.OK && (t.Type != usb.Control || t.Requested > 0) {
+		if w.units++; t.Length == 0 && !t.Traits.Has(trace.Incomplete) {
+			empty++
+		}
+	}
+	if w.sums[emptyMetric] += uint64(empty); empty > 0 {
+		g.noteFirst(emptyMetric, jump{})
+	}
+}
+
+// bursts tells lone isochronous losses from runs of them.
+type bursts struct {
+	run, longest int
+	// alone and together count the lost packets by whether a neighbour was lost too.
+	alone, together int
+	code            int32
+}
+
+func (b *bursts) add(p trace.Packet) {
+	if !p.Lost() {
+		b.run = 0
+		return
+	}
+	switch b.run++; b.run {
+	case 1:
+		b.alone++
+	case 2:
+		b.alone, b.together = b.alone-1, b.together+2
+	default:
+		b.together++
+	}
+	b.longest, b.code = max(b.longest, b.run), p.Code
+}
