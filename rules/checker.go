@@ -67,6 +67,8 @@ type reaction struct {
 	lane          *lane
 	// waited is set if the watcher counts the transfer among those that the host has waiting.
 	waited bool
+	// renews is set for a plain trigger of a forbidden sequel.
+	renews bool
 }
 
 // NewChecker returns a Checker for one trace.
@@ -118,7 +120,11 @@ func (d *watchedDevice) newWatcher(r *rule) watcher {
 func (c *Checker) Submitted(t *trace.Transfer) {
 	waiters := c.device(t.Device, t.Start).kindOf(t, placeOnly).waiters
 	for i := range waiters {
-		waiters[i].watcher.submitted(t, &waiters[i])
+		if r := &waiters[i]; r.group != nil {
+			r.group.wait(t.Start, c.phase, c.gapInPhase)
+		} else {
+			r.watcher.submitted(t, r)
+		}
 	}
 }
 
@@ -131,14 +137,14 @@ func (c *Checker) Ended(t *trace.Transfer) {
 	c.subject = subject{transfer: t, detail: everything}
 	if !isPlain(t) || k.grid.unusable {
 		c.reactions = c.consider(k.watchers, c.reactions)
-		c.react(c.reactions)
+		c.react(c.reactions, d.history.newest())
 		return
 	}
 	cell, isNew := k.grid.find(t)
 	if isNew {
 		cell.reactions = c.consider(k.watchers, cell.reactions)
 	}
-	c.react(cell.reactions)
+	c.react(cell.reactions, d.history.newest())
 }
 
 func (c *Checker) consider(watchers []watcher, reuse []reaction) []reaction {
@@ -151,9 +157,17 @@ func (c *Checker) consider(watchers []watcher, reuse []reaction) []reaction {
 	return reactions
 }
 
-func (c *Checker) react(reactions []reaction) {
+func (c *Checker) react(reactions []reaction, newest *record) {
 	for i := range reactions {
-		reactions[i].watcher.see(&c.subject, &reactions[i])
+		// The two usual reactions are spared the indirect call, which the processor mostly mispredicts.
+		switch r, t := &reactions[i], c.subject.transfer; {
+		case r.group != nil && r.first == yes && t != nil:
+			r.group.take(t, r.waited)
+			r.group.addTransfer(t)
+		case r.renews && r.lane.renew(t, newest):
+		default:
+			r.watcher.see(&c.subject, r)
+		}
 	}
 }
 
@@ -164,7 +178,7 @@ func (c *Checker) BusEvent(e *trace.BusEvent) {
 	d.history.addEvent(e)
 	c.subject = subject{event: e, detail: everything}
 	c.reactions = c.consider(d.watchers, c.reactions)
-	c.react(c.reactions)
+	c.react(c.reactions, d.history.newest())
 }
 
 // PhaseChanged implements trace.Observer.

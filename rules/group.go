@@ -14,33 +14,36 @@ import (
 // the host has one of its transfers waiting. So a stream that dies counts its
 // silence, and a host that pauses is not held against the device.
 type group struct {
+	// What each transfer touches comes first, and has copies from the measure, to lie in few cache lines.
+	uses      [metrics]bool
+	remembers bool
+	inPhase   bool
+	// delivered is set once silence counts from a completion, and not from the start.
+	delivered, silenceUnsure bool
+	hostSideOnly             bool
+	// blind is what the time up to the next transfer may hide, after a gap.
+	blind answer
+	now   trace.Time
+	// silence is how long the clock has run since the last successful completion.
+	silence       time.Duration
+	size          time.Duration
+	open, matched int
+	window        tally
+
 	key     groupKey
 	measure *measure
 	history *history
-	matched int
-	// last is the group's own newest record, kept if a limit can be broken by an absence.
+	// last is the group's own newest record, if it remembers that.
 	last *record
-
-	open    int
-	inPhase bool
-	now     trace.Time
-	// blind is what the time up to the next transfer may hide, after a gap.
-	blind answer
 	// adrift is set if a loss outside a phase has left unknown where the windows lie.
-	adrift bool
-	// silence is how long the clock has run since the last successful completion.
-	silence time.Duration
-	// delivered is set once silence counts from a completion, and not from the start.
-	delivered, silenceUnsure bool
-
-	window, before tally
-	hasBefore      bool
-	witnesses      [metrics]witness
-	standings      []standing
-	counts         [32]count
-	histograms     [gapMetric + 1]*hdrhistogram.Histogram
-	bursts         bursts
-	hostSideOnly   bool
+	adrift     bool
+	before     tally
+	hasBefore  bool
+	witnesses  [metrics]witness
+	standings  []standing
+	counts     [32]count
+	histograms [gapMetric + 1]*hdrhistogram.Histogram
+	bursts     bursts
 }
 
 // standing is how one limit has fared over the windows.
@@ -59,7 +62,7 @@ type reading struct {
 }
 
 func newGroup(key groupKey, m *measure, h *history) *group {
-	g := &group{key: key, measure: m, history: h, standings: make([]standing, len(m.limits))}
+	g := &group{uses: m.uses, remembers: m.remembers, size: m.window, key: key, measure: m, history: h, standings: make([]standing, len(m.limits))}
 	for timed, thresholds := range m.thresholds {
 		if len(thresholds.values) > 0 && m.window == 0 {
 			g.histograms[timed] = hdrhistogram.New(1, time.Hour.Microseconds(), 2)
@@ -72,7 +75,7 @@ func (g *group) running() bool { return g.inPhase || g.open > 0 }
 
 // advance runs the clock up to a time, closing the windows that it passes.
 func (g *group) advance(to trace.Time) {
-	passed, size := to.Sub(g.now), g.measure.window
+	passed, size := to.Sub(g.now), g.size
 	if passed < 0 || g.blind != 0 || g.window.start == 0 || size != 0 && g.window.span+passed > size {
 		g.advanceCarefully(to)
 		return
@@ -93,7 +96,7 @@ func (g *group) advanceCarefully(to trace.Time) {
 	g.silence += passed
 	g.silenceUnsure = g.silenceUnsure || g.blind != 0
 	g.window.doubtGap(g.blind, g.measure)
-	for size, empty := g.measure.window, false; size != 0 && g.window.span+passed > size; empty = true {
+	for size, empty := g.size, false; size != 0 && g.window.span+passed > size; empty = true {
 		rest := size - g.window.span
 		g.window.span, g.now, passed = size, g.now.Add(rest), passed-rest
 		// Of a long silence, one empty window stands for all.
@@ -129,6 +132,16 @@ func (g *group) wait(at trace.Time, phase *trace.Phase, gapInPhase answer) {
 	}
 	g.advance(at)
 	g.open++
+}
+
+// take notes the end of one of the group's transfers, whether or not it counts, or a bus event if t is nil.
+func (g *group) take(t *trace.Transfer, waited bool) {
+	if g.remembers {
+		g.remember()
+	}
+	if waited {
+		g.stopWaiting(t)
+	}
 }
 
 func (g *group) stopWaiting(t *trace.Transfer) {
@@ -172,7 +185,7 @@ func (g *group) endStretch(last bool) {
 		g.addGap(false)
 	}
 	g.delivered = false
-	if size := g.measure.window; size == 0 && last {
+	if size := g.size; size == 0 && last {
 		g.closeWindow(1, true)
 	} else if size != 0 && (g.window.span > 0 || g.window.sums[countMetric] > 0) {
 		g.closeWindow(1, g.window.span == size)
@@ -181,7 +194,7 @@ func (g *group) endStretch(last bool) {
 }
 
 func (g *group) closeWindow(times int, whole bool) {
-	if g.adrift && g.measure.window != 0 {
+	if g.adrift && g.size != 0 {
 		g.window.doubtAll(lostEvents)
 	}
 	for i := range g.measure.limits {

@@ -13,13 +13,14 @@ import (
 
 type measure struct {
 	// scope is the text of all but the limits.
-	scope      string
-	limits     []limit
-	per        []grouping
-	window     time.Duration
-	counter    *counter
-	uses       [metrics]bool
-	hasMinimum bool
+	scope   string
+	limits  []limit
+	per     []grouping
+	window  time.Duration
+	counter *counter
+	uses    [metrics]bool
+	// remembers is set if a limit can be broken with no one transfer to show for it.
+	remembers bool
 	// thresholds has the value of each percentile's limit, by its slot.
 	thresholds [gapMetric + 1]thresholds
 }
@@ -30,7 +31,8 @@ type thresholds struct {
 }
 
 func (m *measure) add(l limit) {
-	m.uses[l.metric], m.hasMinimum = true, m.hasMinimum || l.atLeast
+	m.uses[l.metric] = true
+	m.remembers = m.remembers || l.atLeast || l.metric == gapMetric || l.metric == bytesMetric || l.metric == throughputMetric
 	if l.statistic == percentile {
 		t := &m.thresholds[l.metric]
 		l.slot, t.values = len(t.values), append(t.values, time.Duration(l.value.over))
@@ -155,13 +157,10 @@ func (w *measureWatcher) considerWaiting(s *subject) reaction {
 	return reaction{watcher: w, group: w.group(s)}
 }
 
-func (w *measureWatcher) submitted(t *trace.Transfer, r *reaction) {
-	g, c := r.group, w.device.checker
-	if g == nil {
-		w.scratch = subject{transfer: t}
-		g = w.group(&w.scratch)
-	}
-	g.wait(t.Start, c.phase, c.gapInPhase)
+func (w *measureWatcher) submitted(t *trace.Transfer, _ *reaction) {
+	c := w.device.checker
+	w.scratch = subject{transfer: t}
+	w.group(&w.scratch).wait(t.Start, c.phase, c.gapInPhase)
 }
 
 func (w *measureWatcher) consider(s *subject) (reaction, bool) {
@@ -178,13 +177,7 @@ func (w *measureWatcher) consider(s *subject) (reaction, bool) {
 
 func (w *measureWatcher) see(s *subject, r *reaction) {
 	a, t, g := r.first, s.transfer, r.group
-	if r.waited || w.measure.hasMinimum {
-		g.remember()
-	}
-	if r.waited {
-		g.stopWaiting(t)
-	}
-	switch {
+	switch g.take(t, r.waited); {
 	case a == yes && t == nil:
 		g.addEvent()
 	case a == yes:

@@ -20,12 +20,15 @@ func (g *group) addUnsure(a answer) {
 }
 
 func (g *group) addTransfer(t *trace.Transfer) {
-	w, uses := &g.window, &g.measure.uses
+	w, uses := &g.window, &g.uses
 	if t.EndLost {
 		g.addUnsure(missingEnd(t)) // Its completion may yet come, and must not count twice.
 		return
 	}
-	g.addEvent()
+	g.matched++
+	if w.sums[countMetric]++; uses[countMetric] {
+		g.noteFirst(countMetric, jump{})
+	}
 	w.sums[bytesMetric] += uint64(t.Length)
 	if t.Submitted || g.inPhase {
 		w.timedBytes += uint64(t.Length)
@@ -38,15 +41,16 @@ func (g *group) addTransfer(t *trace.Transfer) {
 			w.doubts[m] |= noLength
 		}
 	}
-	if t.Status == trace.Unknown {
-		w.doubts[errorRateMetric] |= unknownStatus
-	}
-	if !t.Withdrawn() {
+	switch {
+	case t.Status == trace.OK:
 		w.answered++
-	}
-	if t.Status.Failed() {
-		w.failed++
+	case t.Status.Failed():
+		w.answered, w.failed = w.answered+1, w.failed+1
 		g.noteFirst(errorRateMetric, jump{})
+	case t.Status == trace.Unknown:
+		w.answered, w.doubts[errorRateMetric] = w.answered+1, w.doubts[errorRateMetric]|unknownStatus
+	case !t.Withdrawn():
+		w.answered++
 	}
 	if uses[latencyMetric] {
 		if latency, known := latencyOf(t); known == yes {
@@ -60,10 +64,14 @@ func (g *group) addTransfer(t *trace.Transfer) {
 		g.addGap(g.delivered)
 		g.delivered = true
 	}
-	if g.hostSideOnly = g.hostSideOnly || t.Type == usb.Isochronous && t.Direction == usb.Out; uses[packetLossMetric] || uses[emptyMetric] {
+	if t.Type == usb.Isochronous && t.Direction == usb.Out {
+		g.hostSideOnly = true
+	}
+	if uses[packetLossMetric] || uses[emptyMetric] {
 		g.addPackets(t)
 	}
-	if c := g.measure.counter; c != nil && (t.Direction == usb.In || t.Status == trace.OK) {
+	if (uses[skippedMetric] || uses[repeatedMetric]) && (t.Direction == usb.In || t.Status == trace.OK) {
+		c := g.measure.counter
 		at := &g.counts[endpointIndex(t.Endpoint, t.Direction)]
 		whole := eachPiece(t, func(captured []byte, size int) bool {
 			c.follow(at, captured, size, w, g.noteFirst)
@@ -82,7 +90,7 @@ func (g *group) addTransfer(t *trace.Transfer) {
 func (g *group) addGap(whole bool) {
 	s := &g.window.times[gapMetric]
 	switch {
-	case !g.measure.uses[gapMetric] || g.silenceUnsure:
+	case !g.uses[gapMetric] || g.silenceUnsure:
 	case whole:
 		g.addTime(gapMetric, g.silence)
 	case s.count > 0 && g.silence > s.most:

@@ -45,6 +45,8 @@ type lane struct {
 	key      groupKey
 	triggers queue[trigger]
 	early    queue[record]
+	// renewed counts the triggers that the watcher did not see itself.
+	renewed int
 	// reads is the number waiting. The time with any was waited in all at changed, when that last went to or from zero.
 	reads   int
 	waited  time.Duration
@@ -138,7 +140,9 @@ func (w *sequenceWatcher) gap(g trace.Gap) {
 
 func (w *sequenceWatcher) consider(s *subject) (reaction, bool) {
 	t := s.transfer
-	return reaction{watcher: w, first: w.subject.ask(s), second: w.sequence.then.ask(s), lane: w.lane(s), waited: t != nil && t.Submitted && w.isRead(t)}, true
+	r := reaction{watcher: w, first: w.subject.ask(s), second: w.sequence.then.ask(s), lane: w.lane(s), waited: t != nil && t.Submitted && w.isRead(t)}
+	r.renews = w.sequence.forbidden && r.first == yes && r.second == no && t != nil && isPlain(t) && w.sequence.same != byInterface
+	return r, true
 }
 
 func (w *sequenceWatcher) see(s *subject, r *reaction) {
@@ -180,14 +184,25 @@ func (w *sequenceWatcher) see(s *subject, r *reaction) {
 	}
 }
 
+// renew is a short cut for the usual case of a forbidden sequel: one trigger takes the place of the last.
+func (l *lane) renew(t *trace.Transfer, item *record) bool {
+	if l.triggers.size() != 1 || l.early.size() > 0 {
+		return false
+	}
+	latest, at := l.triggers.first(), t.End
+	if t.Direction == usb.Out {
+		at = t.Start
+	}
+	if at < latest.at {
+		return false
+	}
+	l.renewed++
+	latest.record, latest.at = *item, at
+	return true
+}
+
 func (w *sequenceWatcher) trigger(l *lane, item *record, at trace.Time) {
 	w.triggers++
-	if q := &l.triggers; w.sequence.forbidden && l.early.size() == 0 && q.size() == 1 {
-		if latest := q.first(); latest.at <= at {
-			latest.record, latest.at = *item, at // The usual case of what follows, with one copy.
-		}
-		return
-	}
 	added := trigger{*item, at, l.waitedBy(at)}
 	if w.sequence.forbidden {
 		for i := l.early.head; i < len(l.early.items); i++ {
@@ -283,6 +298,7 @@ func (w *sequenceWatcher) expire(l *lane, now trace.Time, traceEnded bool) {
 func (w *sequenceWatcher) finish(e *ending, _ *plan) conclusion {
 	for _, l := range w.lanes {
 		w.expire(l, e.End, true)
+		w.triggers += l.renewed
 	}
 	c := conclusion{
 		examined: w.triggers, faults: w.broken.total, broken: w.broken.findings(e.Start), doubted: w.doubts.first.findings(e.Start),

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"time"
+	"unicode/utf8"
 
 	y "github.com/usbproof/usbproof/internal/yamldoc"
 	"github.com/usbproof/usbproof/usb"
@@ -64,7 +65,7 @@ type ruleDraft struct {
 	sound bool
 }
 
-var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/+()-]{0,99}$`)
+var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/+()-]*$`)
 
 var ruleSyntax = y.Locate(y.Partial(y.Object(
 	y.Key("name", "The rule's name in reports.", y.Scalar(parseName), func(r *ruleDraft, v string) { r.name = v }).Required(),
@@ -88,7 +89,8 @@ var ruleSyntax = y.Locate(y.Partial(y.Object(
 ), func(r *ruleDraft, sound bool) { r.sound = sound }))
 
 func parseName(text string) (string, error) {
-	if !nameSyntax.MatchString(text) {
+	const longest = 100
+	if !nameSyntax.MatchString(text) || utf8.RuneCountInString(text) > longest {
 		return "", fmt.Errorf("%q is not a name; use up to 100 letters, digits, spaces and - _ . : / + ( )", text)
 	}
 	return text, nil

@@ -37,7 +37,7 @@ func (w *witness) set(h *history) {
 
 // noteFirst makes the newest transfer the metric's witness, unless the window has one.
 func (g *group) noteFirst(m metric, j jump) {
-	if w := &g.witnesses[m]; g.measure.uses[m] && !w.seen {
+	if w := &g.witnesses[m]; g.uses[m] && !w.seen {
 		w.set(g.history)
 		w.jump = j
 	}

@@ -58,6 +58,7 @@ type Device struct {
 	commands int
 	// storageCommand is set between a mass-storage command and its status.
 	storageCommand bool
+	everHalted     bool
 	endpoints      [32]endpointState
 }
 

@@ -69,7 +69,7 @@ func followHalt(n *node) {
 	}
 	e := d.endpoint(n.Endpoint)
 	if n.Status == Stall {
-		n.halts = e
+		n.halts, d.everHalted = e, true
 	}
 	switch {
 	case n.Status == Stall && e.halt == nil:
@@ -116,7 +116,9 @@ func (d *Device) followStorage(n *node) {
 
 // answerHalts settles the STALLs that waited for the end of a storage command.
 func (d *Device) answerHalts(by *node, l Legality, reason string) {
-	d.storageCommand = false
+	if d.storageCommand = false; !d.everHalted {
+		return
+	}
 	for i := range d.endpoints {
 		e := &d.endpoints[i]
 		if e.halt == nil || !e.halt.awaitsStatus {

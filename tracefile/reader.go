@@ -8,7 +8,6 @@ package tracefile
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -142,34 +141,6 @@ func (r *Reader) named(err error) error {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.name, err)
-}
-
-// Track passes every event through a Tracker to o, and returns the trace's summary.
-func (r *Reader) Track(o trace.Observer) (*trace.Summary, error) {
-	return r.TrackContext(context.Background(), o)
-}
-
-// TrackContext is Track, but returns the context's error soon after that ends.
-func (r *Reader) TrackContext(ctx context.Context, o trace.Observer) (*trace.Summary, error) {
-	const checkEvery = 256
-	tracker := trace.NewTracker(o)
-	for n := 0; tracker.Err() == nil; n++ {
-		if n%checkEvery == 0 && ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		e, err := r.Next()
-		if err == nil {
-			tracker.Push(e)
-			continue
-		}
-		if !errors.Is(err, io.EOF) {
-			return nil, err
-		}
-		summary := tracker.Finish()
-		r.format.describe(summary)
-		return summary, nil
-	}
-	return nil, r.named(tracker.Err())
 }
 
 func mark(frame uint64, at trace.Time, m *trace.Mark) *trace.Event {

@@ -16,7 +16,7 @@ cd "$work"
 ./bench -rules 200 >200.rules.yaml
 
 # A check that does not pass exits non-zero, which stops hyperfine.
-hyperfine --shell=none --warmup 1 --runs 3 --export-csv times.csv \
+hyperfine --shell=none --warmup 1 --runs 5 --export-csv times.csv \
 	-n check-tenth "$usbproof check tenth.pcapng" \
 	-n tshark "tshark -r tenth.pcapng -Y 'usb.urb_status == -32 || (usb.transfer_type == 2 && usb.time > 0.05)'" \
 	-n check "$usbproof check whole.pcapng" \
@@ -33,7 +33,7 @@ streamed streamed-long $((events * 10))
 awk -F, '
 function row(measure, figures, target, holds) { printf "| %s | %s | %s | %s |\n", measure, figures, target, holds ? "met" : "MISSED" }
 function ratio(a, b, format) { return sprintf("%.3g s against %.3g s: " format, wall[a], wall[b], wall[a] / wall[b]) }
-NF == 8 { wall[$1] = $2 }
+NF == 8 { wall[$1] = $4 } # The median.
 NF == 5 { wall[$1] = $2; cpu[$1] = $3 + $4; peak[$1] = $5 / 1024 }
 END {
 	print "| Measure | Result | Target | |\n|---|---|---|---|"

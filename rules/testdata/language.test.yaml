@@ -59,6 +59,9 @@ tests:
   - name: payload values at their limits, and one too short to hold them
     trace: [{type: bulk, endpoint: 0x81, data: 00 7f}, {type: bulk, endpoint: 0x81, data: "80"}]
     expect: {error-flag: pass, too-cold: pass}
+  - name: a payload that was not captured, after a like one that was
+    trace: [{<<: *read, data: 00 00}, {<<: *read, data: "00"}]
+    expect: {error-flag: inconclusive}
   - name: a payload that was not captured
     trace: [{<<: *read, data: "00"}]
     expect: {error-flag: inconclusive, frames: inconclusive}
