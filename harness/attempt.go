@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/usbproof/usbproof/internal/runfolder"
@@ -52,7 +53,7 @@ func (a *attempt) run(ctx context.Context) {
 	found, err := a.acquire(ctx)
 	if err == nil {
 		a.journal(runfolder.Entry{Found: &found})
-		a.progress.say(a.device.name, fmt.Sprintf("%s on port %s, %s speed", found.ID, found.Port, found.Speed))
+		a.progress.say(a.device.name, strings.TrimSuffix(fmt.Sprintf("%s on port %s, %s speed", found.ID, found.Port, found.Speed), ", unknown speed"))
 		if len(a.device.suites) > 0 {
 			err = a.supervise(ctx, found)
 		}
@@ -133,12 +134,17 @@ func (a *attempt) mayTakeOver(device trace.Attached) error {
 	if err := a.Host.InUse(device); err != nil {
 		return fmt.Errorf("%s on port %s is not taken over: %w", device.ID, device.Port, err)
 	}
+	// Where libusb cannot put a driver aside, the device must have the right one once the host has settled on it.
+	if host, ok := a.Host.(interface{ canOpen(trace.Attached) error }); ok && len(a.device.suites) > 0 && device.Configuration != 0 {
+		return host.canOpen(device)
+	}
 	return nil
 }
 
 func (a *attempt) record(device trace.Attached) error {
-	name := runfolder.CaptureName(a.device.name, a.number, 1)
-	recorder, err := a.Host.Record(device, a.folder.Path(name), a.device.payloadBytes)
+	name, capture := runfolder.CaptureName(a.device.name, a.number, 1, a.Host.CaptureExtension()), a.device.capture
+	capture.File = a.folder.Path(name)
+	recorder, err := a.Host.Record(device, capture)
 	if err != nil {
 		return fmt.Errorf("start the capture: %w", err)
 	}

@@ -43,7 +43,8 @@ type benchDevice struct {
 	name string
 	selector
 	wait, watchdog time.Duration
-	payloadBytes   int
+	capture        Capture
+	filesFailure   bool
 	suites, rules  []string
 	workloads      workloads.Plan
 }
@@ -94,8 +95,6 @@ func deviceType() yamldoc.Type[benchDevice] {
 	for _, name := range suiteNames {
 		suites = append(suites, yamldoc.Choice[string]{Word: name, Value: name})
 	}
-	capture := yamldoc.Object(yamldoc.Key("payload", "The bytes to keep of each transfer, or all.",
-		yamldoc.Scalar(parsePayload).Suggesting("64", "all"), func(n *int, v int) { *n = v }))
 	fields := yamldoc.ObjectFrom(device{wait: defaultWait, workloads: defaultPlan()},
 		yamldoc.Key("name", "The device's name in reports.", yamldoc.Scalar(parseName), func(d *device, v string) { d.name = v }).Required(),
 		yamldoc.Key("id", "The vendor and product id.", yamldoc.ID(), func(d *device, v usb.ID) { d.id = &v }),
@@ -104,7 +103,9 @@ func deviceType() yamldoc.Type[benchDevice] {
 		yamldoc.Key("wait", "How long to wait for the device.", durationBetween(0, maxWait), func(d *device, v time.Duration) { d.wait = v }),
 		yamldoc.Key("watchdog", "How long the worker may be silent before it counts as hung.", durationBetween(time.Second, maxWatchdog),
 			func(d *device, v time.Duration) { d.watchdog = v }),
-		yamldoc.Key("capture", "What to keep beyond what the rules need.", capture, func(d *device, v int) { d.payloadBytes = v }),
+		yamldoc.Key("capture", "How to record.", captureType(), func(d *device, v Capture) { d.capture = v }),
+		yamldoc.Key("report_to_wer", "On Windows: queue a failure with Windows Error Reporting, which may send it to Microsoft.", yamldoc.Bool(),
+			func(d *device, v bool) { d.filesFailure = v }),
 		yamldoc.Key("suites", "The suites to run.", yamldoc.List(yamldoc.Enum(suites...)), func(d *device, v []string) { d.suites = inRunningOrder(v) }),
 		yamldoc.Key("rules", "Rule files, relative to this one, and built-in packs.", yamldoc.OneOrMore(yamldoc.Text().Suggesting(rules.Packs()...)),
 			func(d *device, v []string) { d.rules = v }),
@@ -155,17 +156,6 @@ func parsePort(text string) (usb.Port, error) {
 		return "", fmt.Errorf("%q is not a port, such as 1-2.3, or 2.3 for any bus", text)
 	}
 	return usb.Port(text), nil
-}
-
-func parsePayload(text string) (int, error) {
-	if strings.EqualFold(text, "all") {
-		return AllPayload, nil
-	}
-	size, err := parseSize(text, 0, maxTransfer)
-	if err != nil {
-		return 0, fmt.Errorf("%w; or write all", err)
-	}
-	return size, nil
 }
 
 func parseSize(text string, least, most int64) (int, error) {

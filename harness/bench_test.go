@@ -48,7 +48,7 @@ func TestBenchValuesAreReadAsTyped(t *testing.T) {
       setup: [{request_type: vendor, request: 1, data: [0x80, 37]}], teardown: {request_type: vendor, request: 14, length: 1}}}`)
 	NewWithT(t).Expect(got).To(Equal(&benchDevice{
 		name: "dut", selector: selector{id: &usb.ID{Vendor: 0x0403, Product: 0x1e10}, serial: "0070"},
-		watchdog: 7 * time.Second, payloadBytes: AllPayload,
+		watchdog: 7 * time.Second, capture: Capture{PayloadBytes: AllPayload},
 		suites: []string{"control", "power"}, rules: []string{"builtin:standard", filepath.Join("rig", "own.yaml")},
 		workloads: workloads.Plan{
 			Control: workloads.Requests{

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -49,7 +50,9 @@ func (s selector) mayMatch(id usb.ID, port usb.Port) bool {
 }
 
 func (s selector) matches(d trace.Attached) bool {
-	return s.mayMatch(d.ID, d.Port) && (s.serial == "" || s.serial == strings.TrimSpace(d.Serial))
+	// Windows tells the serial number only in capitals.
+	serial := strings.TrimSpace(d.Serial)
+	return s.mayMatch(d.ID, d.Port) && (s.serial == "" || s.serial == serial || runtime.GOOS == "windows" && strings.EqualFold(s.serial, serial))
 }
 
 // look lists what is attached, and the one device that matches, if there is one.

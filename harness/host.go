@@ -6,6 +6,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/usbproof/usbproof/etwcapture"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 )
@@ -25,10 +26,21 @@ type Host interface {
 	InUse(device trace.Attached) error
 	// Record starts a capture of one port into a new file, and returns once it
 	// is live. The device's address is zero if the port is empty.
-	Record(device trace.Attached, file string, payloadBytes int) (Recorder, error)
+	Record(device trace.Attached, capture Capture) (Recorder, error)
+	// CaptureExtension ends the names of its capture files, as in ".pcapng".
+	CaptureExtension() string
 	// Link returns a connection over which the worker reaches the device, or
 	// nil if the worker opens it by itself.
 	Link(device trace.Attached) (io.ReadWriteCloser, error)
+}
+
+// Capture says where to record, and how.
+type Capture struct {
+	File string
+	// PayloadBytes is how much to keep of each bulk, interrupt or isochronous payload.
+	PayloadBytes int
+	// ETW is for Windows.
+	ETW etwcapture.Config
 }
 
 // AllPayload is the number of payload bytes to record that keeps them all.

@@ -30,6 +30,8 @@ type Options struct {
 	Rules, Suites []string
 	// Focus is a regular expression that the name of a spec must match for it to run.
 	Focus string
+	// System also records the host's own activity, which only Windows can.
+	System bool
 	// Progress may be nil.
 	Progress io.Writer
 }
@@ -80,6 +82,7 @@ func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 		r.append(runfolder.Entry{End: true})
 	}
 	report, err := gate.Publish(options.Out)
+	r.fileFailures(devices, report)
 	return report, errors.Join(inputErr, r.journalErr, err)
 }
 
@@ -119,7 +122,8 @@ func (r *runner) plan(text string) ([]*benchDevice, error) {
 		if err != nil {
 			return nil, err
 		}
-		d.payloadBytes = largerPayload(d.payloadBytes, set.PayloadBytes())
+		d.capture.PayloadBytes = largerPayload(d.capture.PayloadBytes, set.PayloadBytes())
+		d.capture.ETW.System = d.capture.ETW.System || r.System
 		plans[i] = runfolder.Plan{Suites: d.suites, Rules: set.Sources()}
 		if r.Focus != "" {
 			// A focus promises single specs, which the worker lists, and no suite as a whole.
@@ -135,6 +139,9 @@ func (r *runner) plan(text string) ([]*benchDevice, error) {
 func (o *Options) checkOptions() error {
 	if len(o.Worker) == 0 {
 		return errors.New("the options name no worker")
+	}
+	if o.System && o.Host.CaptureExtension() != (windowsHost{}).CaptureExtension() {
+		return errors.New("--system needs the ETW capture of a real device on Windows")
 	}
 	if _, err := regexp.Compile(o.Focus); err != nil {
 		return fmt.Errorf("--focus: %w", err)

@@ -90,11 +90,11 @@ func (r *rig) Reserve(usb.Port) (func(), error) {
 	return func() { r.reserved-- }, nil
 }
 
-func (r *rig) Record(device trace.Attached, file string, payload int) (harness.Recorder, error) {
-	if r.payload = payload; r.noCapture != nil {
+func (r *rig) Record(device trace.Attached, capture harness.Capture) (harness.Recorder, error) {
+	if r.payload = capture.PayloadBytes; r.noCapture != nil {
 		return nil, r.noCapture
 	}
-	return r.Host.Record(device, file, payload)
+	return r.Host.Record(device, capture)
 }
 
 const traffic = "workloads: {control: {count: 2}, bulk: {in: 0x81, out: 0x01, count: 2, pattern: mod63, timeout: 1m}}"

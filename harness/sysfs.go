@@ -12,8 +12,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 )
@@ -125,18 +123,4 @@ func (s sysfs) Locate(port usb.Port) (trace.Place, error) {
 	return trace.Place{Port: port, Bus: uint16(hub.number("busnum")), HubAddress: uint8(hub.number("devnum")), HubPort: uint8(number)}, nil
 }
 
-func (s sysfs) Reserve(port usb.Port) (func(), error) {
-	path := filepath.Join(s.locks, "usbproof-port-"+filepath.Base(string(port))+".lock")
-	options := []flock.Option{flock.SetPermissions(0o644)}
-	if _, err := os.Stat(path); err == nil {
-		// In a sticky folder even root may not open another user's file with O_CREAT.
-		options = append(options, flock.SetFlag(os.O_RDONLY))
-	}
-	lock := flock.New(path, options...)
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, fmt.Errorf("reserve port %s: %w", port, err)
-	} else if !locked {
-		return nil, fmt.Errorf("port %s is busy: another run holds %s", port, path)
-	}
-	return func() { _ = lock.Unlock() }, nil // The end of the process would release it too.
-}
+func (s sysfs) Reserve(port usb.Port) (func(), error) { return reserve(s.locks, port) }

@@ -1,4 +1,4 @@
-//go:build !linux
+//go:build !linux && !windows
 
 package harness
 
@@ -12,7 +12,7 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-var errUnsupported = errors.New("running on real devices is not supported on this OS (" + runtime.GOOS + "); it needs Linux")
+var errUnsupported = errors.New("running on real devices is not supported on this OS (" + runtime.GOOS + "); it needs Linux or Windows")
 
 type unsupported struct{}
 
@@ -30,6 +30,8 @@ func (unsupported) Reserve(usb.Port) (func(), error) { return nil, errUnsupporte
 
 func (unsupported) InUse(trace.Attached) error { return errUnsupported }
 
-func (unsupported) Record(trace.Attached, string, int) (Recorder, error) { return nil, errUnsupported }
+func (unsupported) Record(trace.Attached, Capture) (Recorder, error) { return nil, errUnsupported }
+
+func (unsupported) CaptureExtension() string { return "" }
 
 func (unsupported) Link(trace.Attached) (io.ReadWriteCloser, error) { return nil, errUnsupported }

@@ -24,6 +24,8 @@ const (
 	noSetup
 	noPackets
 	noPayload
+	payloadsUnlogged
+	noField
 	noPacketList
 	noDescriptors
 	unknownStatus
@@ -55,7 +57,7 @@ var explanations = []struct {
 	doubt           answer
 	missing, remedy string
 }{
-	{lostEvents, "events are missing from the trace", "Capture again on a quieter bus or with a larger usbmon ring, as `usbproof run` does, and do not filter out single frames."},
+	{lostEvents, "events are missing from the trace", "Capture again on a quieter bus or with larger buffers, as `usbproof run` has, and do not filter out single frames."},
 	{cutTail, "the trace stops before the recording did", "Let the recording end by itself, and copy the whole file."},
 	{abandonedRun, "the run stopped before its workloads had finished", "Run it again, to its end."},
 	{noSubmission, "the trace lacks the submissions of some transfers", "Capture submissions as well as completions."},
@@ -65,6 +67,8 @@ var explanations = []struct {
 	{noSetup, "the trace lacks the setup packets of some requests", "Capture with a larger snap length. USBPcap leaves out those of a few kinds of request."},
 	{noPackets, "the trace does not show the packets on the bus", "Capture with a bus analyser."},
 	{noPayload, "the payload bytes that it needs were not captured", "Capture with a larger snap length. `usbproof run` keeps what the bench's own rules need, and `capture: {payload: all}` keeps everything."},
+	{payloadsUnlogged, "Windows logs no payload bytes", "Run this rule on Linux, or capture with USBPcap. To leave it out on Windows, give that bench a rule file of its own."},
+	{noField, "an event lacks the field, or has it as text where a number is needed", "Check the field's name with `usbproof show -v`, and narrow the selector with `event_name`. An .etl file has the fields only of TraceLogging events; for others, check the XML that tracerpt makes of it."},
 	{noPacketList, "not every isochronous packet is listed in the trace", "Capture with `usbproof run`, tcpdump or Wireshark: usbmon text lists five packets of a transfer, and the binary format 128."},
 	{noDescriptors, "the trace lacks the device's descriptors", "Start the capture before plugging the device in, or use `usbproof run`."},
 	{unknownStatus, "a transfer ended with a status code that usbproof does not know", "Look the code up in the host's documentation. If it is harmless, list it under `except` with `code:`."},

@@ -8,7 +8,7 @@ import (
 	"github.com/usbproof/usbproof/trace"
 )
 
-// Checker judges one trace by a Set. It is a trace.Observer.
+// Checker judges one trace by a Set. It is a trace.HostObserver.
 //
 // A trace may show only late who a device is, so every rule watches every
 // device, and Results picks those that apply.
@@ -85,7 +85,7 @@ type watchedDevice struct {
 	history                      history
 	recentSubmitted, recentEnded [32]recentKind
 	kinds                        map[kindKey]*kind
-	events                       [trace.HostError + 1]int
+	events                       [trace.ProviderEvent + 1]int
 }
 
 func (c *Checker) device(d *trace.Device, at trace.Time) *watchedDevice {
@@ -179,6 +179,23 @@ func (c *Checker) BusEvent(e *trace.BusEvent) {
 	c.subject = subject{event: e, detail: everything}
 	c.reactions = c.consider(d.watchers, c.reactions)
 	c.react(c.reactions, d.history.newest())
+}
+
+// Interests implements trace.HostObserver.
+func (c *Checker) Interests() (in trace.Interests) {
+	for _, b := range c.set.bindings {
+		for _, s := range b.asks() {
+			in.Providers = append(in.Providers, s.providers...)
+		}
+	}
+	return in
+}
+
+// Logged implements trace.HostObserver. A provider's event counts for every device in use.
+func (c *Checker) Logged(r *trace.Record, devices []*trace.Device) {
+	for _, d := range devices {
+		c.BusEvent(&trace.BusEvent{Kind: trace.ProviderEvent, Device: d, Phase: c.phase, Time: r.Time, Frame: r.Frame, Record: r})
+	}
 }
 
 // PhaseChanged implements trace.Observer.

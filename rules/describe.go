@@ -6,12 +6,16 @@ import (
 
 	"github.com/usbproof/usbproof/internal/describe"
 	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 )
 
 // line is a line of evidence.
 func (r *record) line() string {
 	if r.event != nil {
+		if r.event.Kind == trace.ProviderEvent {
+			return describe.Event(r.event)
+		}
 		return "bus event: " + r.event.Kind.String()
 	}
 	t := &r.transfer

@@ -188,7 +188,15 @@ func diagnoseEvent(e *trace.BusEvent) diagnosis {
 			cause: "The host could not reserve the bus time that the alternate setting asks for. Other devices may hold it, or the setting asks for too much.",
 			next:  "Try the device alone on its controller, and check wMaxPacketSize and bInterval. A setting with smaller packets gives the host a choice.",
 		}
+	case trace.ProviderEvent:
+		return diagnosis{cause: "The provider logged an event that the rule does not allow.", next: "The transfers before it may show what prompted it."}
 	case trace.HostError:
+		if e.Reason != "" {
+			return diagnosis{
+				cause: "The host reported this itself. It may have another device in mind, or be at fault on its own.",
+				next:  "See what the device was doing at that time, and whether it repeats with the device alone on the controller.",
+			}
+		}
 		return diagnosis{cause: "The host or a hub reported a fault of its own on this port.", next: "Measure the device's current, inrush included, and read the host's system log."}
 	default:
 	}
@@ -201,6 +209,11 @@ func diagnoseEnumeration(e *trace.BusEvent) (d diagnosis) {
 		d = diagnosis{
 			cause: "The port saw the device's pull-up, but no reset led to a request. The USB controller may not be running, or the speed handshake fails.",
 			next:  "Check the USB clock, and that the pull-up is switched on only once the stack is ready.",
+		}
+	case c == nil && e.Reason != "":
+		d = diagnosis{
+			cause: "No request failed in the trace, so the host's own words are all there is to go by.",
+			next:  "If it names a descriptor, check that against the specification. If it names the address, check that the firmware takes that only after the status stage.",
 		}
 	case c == nil:
 		d = diagnosis{

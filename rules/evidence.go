@@ -85,6 +85,7 @@ type fault struct {
 
 type faultKey struct {
 	event                trace.BusEventKind
+	name                 string
 	endpoint             usb.Endpoint
 	status               trace.Status
 	requestType, request uint8
@@ -103,7 +104,11 @@ func (f *faults) add(culprit *record, h *history) *fault {
 	t := &culprit.transfer
 	key := faultKey{endpoint: t.Endpoint, status: t.Status, requestType: t.Setup.RequestType, request: t.Setup.Request, descriptor: t.Setup.Descriptor()}
 	if culprit.event != nil {
-		key = faultKey{event: culprit.event.Kind}
+		if key = (faultKey{event: culprit.event.Kind}); key.event == trace.ProviderEvent {
+			key.name = culprit.event.Record.Name
+		} else if key.event == trace.HostError {
+			key.name = culprit.event.Reason
+		}
 	}
 	for _, known := range f.kinds {
 		if known.key == key {

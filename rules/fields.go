@@ -26,7 +26,7 @@ func init() {
 		key("all", "Selectors that must all match.", y.OneOrMore(conditionSyntax), func(v []*condition) *condition { return allOf(v...) }),
 		key("not", "Selectors of which none may match.", y.OneOrMore(conditionSyntax), func(v []*condition) *condition { return negate(anyOf(v...)) }),
 	}
-	keys := slices.Concat(placeKeys(), outcomeKeys(), setupKeys(), eventKeys(), nested)
+	keys := slices.Concat(placeKeys(), outcomeKeys(), setupKeys(), eventKeys(), providerKeys(), nested)
 	conditionBody = y.Convert(y.Object(keys...), func(n y.Node, d conditionDraft) *condition {
 		d.setup.check(n)
 		return allOf(d.parts...)

@@ -128,9 +128,23 @@ func (f *Filter) PicksEvent(e *trace.BusEvent) bool {
 	return f.picks(e.Device)
 }
 
+// PicksRecord reports whether the filter picks an event of a provider, which is of no one device.
+func (f *Filter) PicksRecord(r *trace.Record, in *trace.Phase) bool {
+	f.subject = subject{event: &trace.BusEvent{Kind: trace.ProviderEvent, Record: r, Phase: in}, detail: everything}
+	return (len(f.devices) == 0 || len(f.required) > 0) && f.picks(nil)
+}
+
+// Providers lists those that the filter names.
+func (f *Filter) Providers() (names []string) {
+	for _, s := range slices.Concat(f.required...) {
+		names = append(names, s.providers...)
+	}
+	return names
+}
+
 func (f *Filter) picks(d *trace.Device) bool {
 	for _, t := range f.devices {
-		if !t.Picks(d) {
+		if d != nil && !t.Picks(d) {
 			return false
 		}
 	}

@@ -91,6 +91,9 @@ func (e *ending) judge(index int) verdict.Result {
 		}
 	case c.doubts != 0:
 		r.Outcome, r.Findings = verdict.Inconclusive, c.doubted
+		if e.NoPayloads && c.doubts&noPayload != 0 {
+			c.doubts = c.doubts&^noPayload | payloadsUnlogged
+		}
 		r.Message, r.Detail = c.doubts.explain()
 	case unseen != "":
 		r.Outcome, r.Message, r.Detail = verdict.Inconclusive, unseen, unseenRemedy
@@ -149,7 +152,7 @@ func (r *rule) selects(kind trace.BusEventKind) bool {
 
 // lacks says what the rule names that the trace does not have at all.
 func (e *ending) lacks(r *rule, watched *watchedDevice) (what, remedy string) {
-	const seenWithoutHub = 1 << trace.BandwidthRefused
+	const seenWithoutHub = 1<<trace.BandwidthRefused | 1<<trace.ProviderEvent
 	for _, s := range r.selectors() {
 		for _, name := range s.phases {
 			if e.checker.phases[name] {
@@ -164,6 +167,11 @@ func (e *ending) lacks(r *rule, watched *watchedDevice) (what, remedy string) {
 				remedy = "Phases are the specs of a run, and this capture has none. Record it with `usbproof run`."
 			}
 			return fmt.Sprintf("the trace has no phase %q", name), remedy
+		}
+		for _, name := range s.providers {
+			if !e.HasProvider(name) {
+				return fmt.Sprintf("the trace has no provider %q", name), "On Windows, add it to `capture: {etw: {providers: ...}}` in the bench file. `usbproof stats` lists those that a trace has."
+			}
 		}
 		for _, endpoint := range s.endpoints {
 			if !watched.used(endpoint) {

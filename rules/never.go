@@ -70,7 +70,8 @@ func (w *neverWatcher) see(s *subject, r *reaction) {
 func (s *selector) isFragile(about *subject) bool {
 	t := about.transfer
 	if t == nil {
-		return about.event.Kind != trace.BandwidthRefused // The others are read from paired requests.
+		// The others are read from paired requests, unless the host reported them outright.
+		return about.event.Kind != trace.BandwidthRefused && about.event.Kind != trace.ProviderEvent && about.event.Reason == ""
 	}
 	if !s.needsPairing {
 		return false

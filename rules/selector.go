@@ -52,6 +52,9 @@ type condition struct {
 	// endpoints and phases must be in the trace. Those under a not need not be.
 	endpoints []usb.Endpoint
 	phases    []string
+	// providers must be in the trace too.
+	providers    []string
+	readsRecords bool
 	// allPhases has those under a not as well.
 	allPhases                                       []string
 	selectsEvents, mentionsExpected, mentionsStatus bool
@@ -74,6 +77,7 @@ func join(stop answer, parts []*condition) *condition {
 	for i, p := range parts {
 		tests[i] = p.test
 		c.endpoints, c.phases, c.allPhases = append(c.endpoints, p.endpoints...), append(c.phases, p.phases...), append(c.allPhases, p.allPhases...)
+		c.providers, c.readsRecords = append(c.providers, p.providers...), c.readsRecords || p.readsRecords
 		c.selectsEvents, c.mentionsExpected = c.selectsEvents || p.selectsEvents, c.mentionsExpected || p.mentionsExpected
 		c.needsPairing, c.axes = c.needsPairing || p.needsPairing, append(c.axes, p.axes...)
 		c.mentionsStatus, c.payloadBytes = c.mentionsStatus || p.mentionsStatus, max(c.payloadBytes, p.payloadBytes)
@@ -166,7 +170,7 @@ func (s *selector) explore() (r reach) {
 	}
 	for _, phase := range phases {
 		for _, expected := range []bool{false, true} {
-			for kind := trace.Attach; kind <= trace.HostError; kind++ {
+			for kind := trace.Attach; kind <= trace.ProviderEvent; kind++ {
 				if s.ask(&subject{event: &trace.BusEvent{Kind: kind, Phase: phase, Expected: expected}, detail: statusToo}) != no {
 					r.events |= 1 << kind
 				}

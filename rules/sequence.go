@@ -328,6 +328,8 @@ func (w *sequenceWatcher) finish(e *ending, _ *plan) conclusion {
 
 func summariseTrigger(r *record) string {
 	switch t := &r.transfer; {
+	case r.event != nil && r.event.Kind == trace.ProviderEvent:
+		return describe.Event(r.event)
 	case r.event != nil:
 		return "the " + r.event.Kind.String()
 	case t.Type == usb.Control:

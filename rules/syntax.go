@@ -145,6 +145,12 @@ func (d ruleDraft) compile(n y.Node) *rule {
 		}
 	default:
 		n.Errorf("a rule needs never, measure or after")
+		return r
+	}
+	for _, s := range r.asks() {
+		if s.readsRecords && len(s.providers) == 0 {
+			n.Errorf("event_name and field need \"provider\" beside them")
+		}
 	}
 	return r
 }

@@ -42,6 +42,8 @@ type Device struct {
 	provisional bool
 	sameAs      *Device
 	published   bool
+	// inUse is set if it is known to matter before its traffic shows that, and isHost if it only stands for the host.
+	inUse, isHost bool
 	// assumedHub is set while only the address says that it is a hub.
 	assumedHub bool
 	gone       bool
@@ -93,6 +95,8 @@ func (d *Device) Port() usb.Port {
 // Name is the device's ids, or failing those its bus and address, or its port.
 func (d *Device) Name() string {
 	switch {
+	case d.isHost:
+		return "host"
 	case d.Descriptor != nil:
 		return d.Descriptor.ID.String()
 	case d.Port() != "" && (d.Completed == 0 || len(d.Addresses) != 1):
@@ -210,6 +214,15 @@ func (d *Device) learnFeature(s usb.Setup) {
 	}
 }
 
+// learnDescriptors takes the form that usb.ParseDescriptors reads.
+func (d *Device) learnDescriptors(data []byte) {
+	d.learnDevice(data)
+	all, _ := usb.ParseDescriptors(data)
+	for i := range all.Configurations {
+		d.addConfiguration(&all.Configurations[i])
+	}
+}
+
 func (d *Device) learnDevice(data []byte) {
 	if len(data) >= 8 && usb.DescriptorType(data[1]) == usb.DescriptorDevice {
 		const superSpeedExponent = 9
@@ -282,6 +295,9 @@ func (d *Device) absorb(p *Device) {
 	}
 	for _, address := range p.Addresses {
 		d.addAddress(address)
+	}
+	if p.Product+p.Serial != "" {
+		d.Product, d.Serial = p.Product, p.Serial
 	}
 	d.Completed += p.Completed
 	d.lastHeard = max(d.lastHeard, p.lastHeard)

@@ -2,6 +2,8 @@ package trace
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/usbproof/usbproof/usb"
@@ -34,6 +36,18 @@ type enumeration struct {
 	failedAt  Step
 	culprit   *Transfer
 	lastError Time
+
+	// reported is set if the host itself tells how it goes, and succeeded once it has said so.
+	reported, succeeded bool
+	// reasons has the first things that the host said about its troubles.
+	reasons []string
+}
+
+func (e *enumeration) note(reason string) {
+	const most = 3
+	if reason != "" && len(e.reasons) < most && !slices.Contains(e.reasons, reason) {
+		e.reasons = append(e.reasons, reason)
+	}
 }
 
 func (e *enumeration) followsDetach() bool { return e != nil && e.afterDetach }
@@ -45,7 +59,7 @@ func (p *port) beginEnumeration(attached bool) {
 
 // forgetTrouble is for a loss, in which all may have ended well.
 func (e *enumeration) forgetTrouble() {
-	*e = enumeration{attached: e.attached, afterDetach: e.afterDetach, address: e.address, resets: e.resets, next: e.next}
+	*e = enumeration{attached: e.attached, afterDetach: e.afterDetach, address: e.address, resets: e.resets, next: e.next, reported: e.reported, succeeded: e.succeeded}
 }
 
 func (e *enumeration) noteReset() {
@@ -88,6 +102,9 @@ func stepOf(n *node) Step {
 
 func (tr *Tracker) followEnumeration(p *port, n *node) {
 	e, step := p.enumeration, stepOf(n)
+	if step == StepDescriptor && e.reported && e.next == StepFirstDescriptor {
+		step = StepFirstDescriptor
+	}
 	if e.unanswered > usualResets {
 		e.retries, e.failedAt = e.retries+e.unanswered-usualResets, cmp.Or(e.failedAt, StepReset)
 	}
@@ -103,15 +120,11 @@ func (tr *Tracker) followEnumeration(p *port, n *node) {
 		e.retries++
 		e.stuck, e.lastError = true, n.End
 	case n.Status != OK:
-	case n.Setup.IsStandard(usb.SetConfiguration) && n.Setup.Value != 0, n.Type != usb.Control, n.Setup.Kind() != usb.StandardRequest && n.Address != 0:
-		p.identify()
-		p.enumeration = nil
-		tr.raise(p.bus, &BusEvent{
-			Kind: Enumerated, Device: p.device, Culprit: e.culprit, Step: e.failedAt,
-			Errors: e.errors, Retries: e.retries, Attempts: e.failedAttempts + 1,
-		})
+	case n.Setup.IsStandard(usb.SetConfiguration) && n.Setup.Value != 0, n.Type != usb.Control,
+		n.Setup.Kind() != usb.StandardRequest && n.Address != 0 && (!e.reported || e.succeeded):
+		tr.completeEnumeration(p)
 	case step != 0:
-		if step == StepAddress {
+		if step == StepAddress && !e.reported {
 			p.takeAddress(uint8(n.Setup.Value))
 		}
 		e.next, e.stuck = min(step+1, StepConfiguration), e.stuck && step < e.failedAt
@@ -121,8 +134,21 @@ func (tr *Tracker) followEnumeration(p *port, n *node) {
 	}
 }
 
+func (tr *Tracker) completeEnumeration(p *port) {
+	e := p.enumeration
+	p.identify()
+	p.enumeration = nil
+	tr.raise(p.bus, &BusEvent{
+		Kind: Enumerated, Device: p.device, Culprit: e.culprit, Step: e.failedAt, Reason: strings.Join(e.reasons, "; "),
+		Errors: e.errors, Retries: e.retries, Attempts: e.failedAttempts + 1,
+	})
+}
+
 // hasFailed reports whether the trace shows, by the given time, more than one bus error that a retry may yet mend.
 func (e *enumeration) hasFailed(by Time) bool {
+	if e.succeeded {
+		return false
+	}
 	if e.unanswered >= 2*usualResets && e.next == StepReset {
 		return true
 	}
@@ -136,7 +162,7 @@ func (tr *Tracker) failEnumeration(p *port) {
 	e := p.enumeration
 	event := &BusEvent{
 		Kind: EnumerationFailed, Device: p.device, Culprit: e.culprit, Step: max(e.failedAt, StepReset),
-		Errors: e.errors, Retries: max(e.retries-1, 0), Attempts: e.failedAttempts,
+		Errors: e.errors, Retries: max(e.retries-1, 0), Attempts: e.failedAttempts, Reason: strings.Join(e.reasons, "; "),
 	}
 	if !e.attemptOver {
 		event.Attempts++
@@ -149,6 +175,10 @@ func (tr *Tracker) failEnumeration(p *port) {
 
 // endEnumeration judges one that is still under way when the trace ends.
 func (tr *Tracker) endEnumeration(p *port) {
+	if p.enumeration.succeeded {
+		tr.completeEnumeration(p)
+		return
+	}
 	failed := p.enumeration.hasFailed(tr.summary.End)
 	if failed {
 		tr.failEnumeration(p)

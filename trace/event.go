@@ -77,6 +77,8 @@ const (
 	Refuse
 	// Marked is a note from the recorder or the decoder, in Event.Mark.
 	Marked
+	// Logged is a record of the host's own tracing that is no USB traffic, in Event.Record.
+	Logged
 )
 
 // Event is one record of a capture. Its slices belong to the decoder and are
@@ -118,6 +120,8 @@ type Event struct {
 	NAKs, WireErrors uint32
 
 	Mark *Mark
+	// Record is what a Logged event tells. Other events have their source here if that was asked for.
+	Record *Record
 }
 
 // Packet is one isochronous packet of a transfer.

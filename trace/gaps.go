@@ -1,7 +1,5 @@
 package trace
 
-import "github.com/usbproof/usbproof/usb"
-
 func (tr *Tracker) mark(e *Event) {
 	m, s := e.Mark, &tr.summary
 	switch m.Kind {
@@ -43,6 +41,18 @@ func (tr *Tracker) mark(e *Event) {
 		if m.Kind == MarkLoss {
 			tr.doubtHalts()
 		}
+	case MarkHostError, MarkHostLog:
+		tr.hostError(e)
+	case MarkNote:
+		if len(s.Notes) < maxNotes {
+			s.Notes = append(s.Notes, m.Name)
+		}
+	case MarkPort:
+		if m.Report != nil {
+			tr.takeReport(m.Report, e)
+		}
+	case MarkPortsUnseen:
+		tr.portsUnseen = true
 	case MarkTime:
 		for _, b := range tr.buses {
 			b.now = max(b.now, e.Time)
@@ -159,9 +169,6 @@ func (tr *Tracker) introduce(a *Attached) {
 	d := b.deviceAt(a.Address)
 	d.port, p.device, p.state = p, d, portConnected
 	d.Speed, d.active, d.Product, d.Serial = a.Speed, a.Configuration, a.Product, a.Serial
-	d.learnDevice(a.Descriptors)
-	all, _ := usb.ParseDescriptors(a.Descriptors)
-	for i := range all.Configurations {
-		d.addConfiguration(&all.Configurations[i])
-	}
+	d.learnDescriptors(a.Descriptors)
+	d.inUse = true
 }

@@ -17,7 +17,7 @@ func (tr *Tracker) followPort(n *node) {
 		d.noteRhythm(n)
 	}
 	// A device whose descriptor says otherwise is no hub, whatever it answers.
-	if number := n.Setup.HubPort(); number != 0 && n.Status == OK && (d.Hub || d.Descriptor == nil) {
+	if number := n.Setup.HubPort(); number != 0 && n.Status == OK && (d.Hub || d.Descriptor == nil) && !n.Traits.Has(Reported) {
 		d.Hub, d.assumedHub = true, false
 		tr.followHub(n.bus.portOf(d, number), n)
 		tr.countTopology()

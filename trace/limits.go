@@ -10,6 +10,7 @@ const (
 	maxBufferBytes = 16 << 20
 	leastKept      = 64
 
+	maxNotes        = 64
 	maxDevices      = 1 << 10
 	maxPorts        = 1 << 12
 	maxPhases       = 1 << 12

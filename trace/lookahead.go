@@ -44,6 +44,7 @@ const (
 	eventItem
 	phaseItem
 	gapItem
+	loggedItem
 )
 
 type item struct {
@@ -151,6 +152,8 @@ func (tr *Tracker) deliver(it item) {
 		}
 	case phaseItem:
 		tr.observer.PhaseChanged(it.gap.Phase, it.gap.Time)
+	case loggedItem:
+		tr.deliverLogged(it.event.Record)
 	case gapItem:
 		tr.observer.Gap(*it.gap)
 	}

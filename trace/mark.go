@@ -33,6 +33,15 @@ const (
 	MarkUndecodable MarkKind = "undecodable"
 	// MarkCut says that the file cannot be read past this point, for the reason in Name.
 	MarkCut MarkKind = "cut"
+	// MarkHostError is a fault that the host reported outside the trace, in Name.
+	MarkHostError MarkKind = "host-error"
+	// MarkHostLog is an error about the device in the host's log, in Name. It is a fault unless the device is enumerating or gone.
+	MarkHostLog MarkKind = "host-log"
+	// MarkNote is a sentence for the report, in Name.
+	MarkNote MarkKind = "note"
+	// MarkPort carries a Report, and MarkPortsUnseen says that the trace has no such reports. Only decoders make them.
+	MarkPort        MarkKind = "port"
+	MarkPortsUnseen MarkKind = "ports-unseen"
 	// MarkTime says only that the capture has got this far, which a quiet bus does not show.
 	MarkTime MarkKind = "time"
 	// MarkClockStep says that the clock may have been set, by Step, at this point.
@@ -45,13 +54,16 @@ type Mark struct {
 	Name  string        `json:"name,omitempty"`
 	Count int           `json:"count,omitempty"`
 	Step  time.Duration `json:"step_ns,omitempty"`
-	// Continued is set on a loss that an earlier mark has already counted.
+	// Continued is set on what is counted elsewhere: a loss that another mark has, or a logged error that the trace shows too.
 	Continued bool `json:"continued,omitempty"`
 	// Simulated is set on MarkOpen if no real USB stack made the capture.
 	Simulated bool         `json:"simulated,omitempty"`
 	Device    *Attached    `json:"device,omitempty"`
 	Expect    *Expectation `json:"expect,omitempty"`
 	Request   *usb.Setup   `json:"request,omitempty"`
+	// Providers lists, on MarkOpen, those that the recorder enabled.
+	Providers []Provider  `json:"providers,omitempty"`
+	Report    *PortReport `json:"-"`
 }
 
 // Place says where a port is on its bus.

@@ -132,7 +132,7 @@ func (tr *Tracker) resume(p *port) {
 func (tr *Tracker) followResume(p *port, n *node) {
 	if p.sleep.stage == resuming && n.Type == usb.Control && n.Submitted && !n.Withdrawn() {
 		p.sleep.stage = resumed
-		empty := n.Short() && n.Direction == usb.In && n.Length == 0
+		empty := n.Short() && n.Direction == usb.In && n.Length == 0 && n.Setup.Kind() == usb.StandardRequest
 		if empty || n.Status.Failed() && !n.Expected && (n.Status != Stall || n.Legality == Illegal) {
 			n.Episode = PartOfResume
 			tr.failResume(p, RequestFailed, n.culprit())

@@ -35,6 +35,26 @@ type Summary struct {
 	// Skipped counts the records that are not about USB, and Damaged the packets that
 	// failed their checks on the wire. They describe the file, so whoever read it fills them in.
 	Skipped, Damaged uint64
+	// NoPayloads is set for a format whose host does not log payload bytes.
+	NoPayloads bool
+	// Providers lists the sources of the host's own tracing that the trace has.
+	Providers []ProviderCount
+	// Notes are sentences from the recorder or the decoder, and Advice says how to record a trace that has USB traffic.
+	Notes  []string
+	Advice string
+}
+
+// HasProvider reports whether the trace would show the events of a provider, given by name or GUID.
+func (s *Summary) HasProvider(name string) bool {
+	return slices.ContainsFunc(s.Providers, func(p ProviderCount) bool { return p.Is(name) })
+}
+
+func (s *Summary) countProvider(p Provider) {
+	i := slices.IndexFunc(s.Providers, func(known ProviderCount) bool { return known.Provider == p })
+	if i < 0 {
+		i, s.Providers = len(s.Providers), append(s.Providers, ProviderCount{Provider: p})
+	}
+	s.Providers[i].Records++
 }
 
 // EndsEarly reports whether the trace stops before the recording did.

@@ -21,6 +21,8 @@ type bus struct {
 	byAddress     [256]*Device
 	devices       []*Device
 	ports         []*port
+	// unseenHub owns the ports that the host reports on outright.
+	unseenHub *Device
 	// lastReset owns address 0.
 	lastReset *port
 	// lastResumed is a port whose device is not known, and will be the next one asked for its status.
@@ -105,6 +107,8 @@ func (p *port) path() usb.Port {
 		}
 		hub := p.hub.resolved()
 		switch {
+		case hub == p.bus.unseenHub:
+			return ""
 		case hub.port != nil && hub.port.hub != nil:
 			chain, p = fmt.Sprintf(".%d%s", p.number, chain), hub.port
 		case len(hub.Addresses) == 0 || hub.Addresses[0] == 1:

@@ -17,14 +17,18 @@ const (
 // Tracker turns events into transfers and bus events in one pass. It allocates
 // nothing per event, and holds only the transfers in flight and a bounded look-ahead.
 type Tracker struct {
-	observer  Observer
-	summary   Summary
-	started   bool
-	frame     uint64
-	buses     []*bus
-	phase     *Phase
-	script    script
-	lookahead lookahead
+	observer Observer
+	// host is the observer again, if it takes the host's own records.
+	host        HostObserver
+	loggedFor   []*Device
+	portsUnseen bool
+	summary     Summary
+	started     bool
+	frame       uint64
+	buses       []*bus
+	phase       *Phase
+	script      script
+	lookahead   lookahead
 
 	open           openTable
 	oldest, newest *node
@@ -37,7 +41,8 @@ type Tracker struct {
 
 // NewTracker returns a Tracker that reports to o.
 func NewTracker(o Observer) *Tracker {
-	return &Tracker{observer: o, phases: map[string]bool{}}
+	host, _ := o.(HostObserver)
+	return &Tracker{observer: o, host: host, phases: map[string]bool{}}
 }
 
 // Push takes the next event of the capture.
@@ -55,6 +60,8 @@ func (tr *Tracker) Push(e *Event) {
 	}
 	if e.Kind == Marked {
 		tr.mark(e)
+	} else if e.Kind == Logged {
+		tr.log(e.Record)
 	} else if b := tr.bus(e.Bus); e.Traits.Has(Sole) || !b.duplicates.isCopy(e) {
 		if e.Time < b.now.Add(-clockJitter) && !b.duplicates.several && !e.Traits.Has(Backdated) {
 			tr.stepClock(b.number, e.Time, true)
@@ -87,7 +94,7 @@ func (tr *Tracker) Finish() *Summary {
 	tr.release(true)
 	for _, d := range tr.summary.Devices {
 		b := tr.bus(d.Bus)
-		d.EventsVisible = tr.summary.Run || (b.rootHubSeen || d.port != nil && d.port.hub != nil) && !b.statusMissing
+		d.EventsVisible = !tr.portsUnseen && (tr.summary.Run || (b.rootHubSeen || d.port != nil && d.port.hub != nil) && !b.statusMissing)
 	}
 	tr.summary.Totals.listDevices(tr.buses)
 	return &tr.summary
@@ -101,7 +108,7 @@ func (tr *Tracker) submit(b *bus, e *Event) {
 		tr.inferLoss(b)
 	}
 	n := tr.begin(b, e)
-	n.Submitted, n.StartFrame, n.Requested = true, e.Frame, e.Length
+	n.Submitted, n.StartFrame, n.Requested, n.Record = true, e.Frame, e.Length, e.Record
 	if n.Direction == usb.Out {
 		tr.keep(n, e.Data, nil)
 	}
@@ -182,7 +189,14 @@ func (tr *Tracker) complete(b *bus, e *Event) {
 		n.Device = n.Device.resolved()
 		n.Device.endpoint(n.Endpoint).paired = true
 	}
-	n.End, n.EndFrame, n.Untimed = e.Time, e.Frame, n.Untimed || e.Time < n.Start
+	n.End, n.EndFrame, n.Untimed = e.Time, e.Frame, n.Untimed || e.Time < n.Start || e.Traits.Has(Coarse)
+	if e.Record != nil {
+		e.Record.Earlier, n.Record = n.Record, e.Record
+	}
+	if e.HasSetup && n.Traits.Has(NoSetup) {
+		n.Setup, n.Direction, n.Traits = e.Setup, e.Setup.Direction(), n.Traits&^NoSetup
+		n.Setting = n.Device.settingOf(&n.Transfer)
+	}
 	n.Status, n.Code, n.Refused = e.Status, e.Code, e.Kind == Refuse
 	n.Traits, n.NAKs, n.WireErrors = n.Traits&^OneSided|e.Traits, e.NAKs, e.WireErrors
 	if !n.Refused {

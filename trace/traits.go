@@ -28,6 +28,10 @@ const (
 	FromPackets
 	// Incomplete lacks a packet that the analyser missed, so it may have moved more than its length.
 	Incomplete
+	// Coarse is stamped by a clock too coarse to time a transfer.
+	Coarse
+	// Reported is from a host that reports on its ports outright, and hides bus addresses. Its hubs' traffic is not followed.
+	Reported
 	// Sole is from the capture's only USB interface, and so is no copy of another event.
 	Sole
 )

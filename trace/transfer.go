@@ -85,6 +85,8 @@ type Transfer struct {
 	// were damaged, unanswered or repeated. Only a transfer that is FromPackets has them.
 	NAKs, WireErrors uint32
 
+	// Record is the completion, or else the submission, as the host logged it, if that was asked for.
+	Record *Record
 	// Reason says, for a STALL, why it has its Legality.
 	Reason string
 	Code   int32
@@ -206,11 +208,13 @@ const (
 	ResumeFailed
 	BandwidthRefused
 	HostError
+	// ProviderEvent is made from a Record by whoever selects those. A Tracker raises none.
+	ProviderEvent
 )
 
 var busEventNames = enum.Names[BusEventKind]{
 	"", "attach", "detach", "reset", "enumerated", "enumeration-failed",
-	"suspend", "resume", "resume-failed", "bandwidth-refused", "host-error",
+	"suspend", "resume", "resume-failed", "bandwidth-refused", "host-error", "provider-event",
 }
 
 func (k BusEventKind) String() string { return busEventNames.Of(k) }
@@ -266,6 +270,10 @@ type BusEvent struct {
 	Frame    uint64
 	Expected bool
 	Symptom  Symptom
+	// Reason is what the host itself said of it, or "".
+	Reason string
+	// Record is what it was made from, if that was asked for.
+	Record *Record
 
 	// Culprit is the first transfer that showed the trouble, without its data, or nil.
 	Culprit *Transfer

@@ -37,13 +37,11 @@ func track(t testing.TB, file []byte, o trace.Observer) *trace.Summary {
 }
 
 func trafficOf(t testing.TB, name string) *transcode.Traffic {
-	file, err := os.ReadFile(filepath.Join("../testdata/captures", name))
+	traffic, _, err := transcode.Read(filepath.Join("../testdata/captures", name))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var traffic transcode.Traffic
-	track(t, file, &traffic)
-	return &traffic
+	return traffic
 }
 
 // twins are constructed files, each of the same traffic.

@@ -118,6 +118,27 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
+// FuzzWindows changes .etl files, their XML and error reports.
+func FuzzWindows(f *testing.F) {
+	for _, c := range windowsCases {
+		w := newWindows()
+		c.write(w)
+		f.Add(shrunk(w.Bytes()))
+	}
+	f.Add([]byte(tracerptXML))
+	f.Add([]byte("Version=1\nEventType=LiveKernelEvent\nEventTime=134000000000000000\nSig[0].Value=144\n"))
+	f.Fuzz(judge(f))
+}
+
+// shrunk leaves out the unused end of each buffer, so that changes hit records.
+func shrunk(file []byte) (small []byte) {
+	for buffer := range slices.Chunk(file, int(binary.LittleEndian.Uint32(file))) {
+		copy(buffer, buffer[48:52])
+		small = append(small, buffer[:binary.LittleEndian.Uint32(buffer)]...)
+	}
+	return small
+}
+
 // FuzzPackets changes scripts, whose packets then have the right CRCs.
 func FuzzPackets(f *testing.F) {
 	for _, c := range wireCases {

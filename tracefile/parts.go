@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -26,7 +27,7 @@ type part struct {
 
 // Open reads the files of one capture as one trace, with its frames numbered
 // throughout. The files of a rotated capture may be named in any order, unless
-// they are usbmon text or pipes. Errors name the file. Close the Reader when done.
+// they are not pcap or pcapng, or are pipes. Errors name the file. Close the Reader when done.
 func Open(paths ...string) (*Reader, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no capture file is named")
@@ -63,6 +64,10 @@ func (r *Reader) nextPart() error {
 			return err
 		}
 		file, r.name, r.closers = opened, path, append(r.closers, func() { _ = opened.Close() }) // It was only read.
+	}
+	r.plain, r.before = nil, r.read.Load()
+	if info, err := file.Stat(); err == nil && info.Mode().IsRegular() && path != StandardInput {
+		r.plain = io.NewSectionReader(file, 0, info.Size())
 	}
 	return r.named(r.begin(file))
 }

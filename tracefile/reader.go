@@ -1,20 +1,23 @@
 // Package tracefile opens a capture as a stream of events, telling its format
 // by its content. Feed the events to a trace.Tracker.
 //
-// It reads pcap and pcapng from usbmon, USBPcap, macOS and bus analysers, and
-// usbmon's text format, each also compressed with gzip or zstd. docs/formats.md
-// says what each can show.
+// It reads pcap and pcapng from usbmon, USBPcap, macOS and bus analysers,
+// usbmon's text format, and Windows's .etl files, their XML and its error reports,
+// each also compressed with gzip or zstd. docs/formats.md says what each can show.
 package tracefile
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"reflect"
 	"sync/atomic"
 
+	"github.com/usbproof/usbproof/internal/etl"
 	"github.com/usbproof/usbproof/internal/pcap"
+	"github.com/usbproof/usbproof/internal/wer"
 	"github.com/usbproof/usbproof/trace"
 )
 
@@ -43,8 +46,13 @@ type Reader struct {
 	err    error
 	frame  uint64
 
+	// plain is the present file if it is a regular one and not compressed.
+	plain     *io.SectionReader
+	interests trace.Interests
+
 	read atomic.Int64
-	size int64
+	// before is the size of the files before the present one, and size that of all.
+	before, size int64
 }
 
 // NewReader recognises the capture in r. Close the Reader when done.
@@ -69,16 +77,28 @@ func (r *Reader) begin(file io.Reader) error {
 	case len(start) == 0:
 		return errors.New("the file is empty")
 	}
-	var found format = &textFormat{}
-	if pcap.Recognise(start) {
-		found = &packetFormat{}
-	}
-	if r.format == nil {
+	if found := r.recognise(in); r.format == nil {
 		r.format = found
 	} else if reflect.TypeOf(found) != reflect.TypeOf(r.format) {
 		return errors.New("its format is not that of the file before it")
 	}
 	return r.format.open(in)
+}
+
+// recognise looks no further than the first read, since a pipe may have no more for now.
+func (r *Reader) recognise(in *bufio.Reader) format {
+	const enough = 1 << 10
+	start, _ := in.Peek(min(in.Buffered(), enough))
+	text, _ := io.ReadAll(asUTF8(bytes.NewReader(start)))
+	switch {
+	case pcap.Recognise(start):
+		return &packetFormat{}
+	case etl.Recognise(start), etl.RecogniseXML(text):
+		return &etwFormat{reader: r}
+	case wer.Recognise(start):
+		return &werFormat{}
+	}
+	return &textFormat{}
 }
 
 // Close releases the files and the decompressor.

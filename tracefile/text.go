@@ -8,8 +8,6 @@ import (
 	"io"
 
 	"github.com/gabriel-vasile/mimetype"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/usbproof/usbproof/internal/usbmon"
 	"github.com/usbproof/usbproof/trace"
@@ -32,7 +30,7 @@ type textFormat struct {
 func (f *textFormat) open(in *bufio.Reader) error {
 	start, _ := in.Peek(in.Buffered())
 	f.looksLike = mimetype.Detect(start)
-	f.in = bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(transform.Nop)), 1<<16)
+	f.in = bufio.NewReaderSize(asUTF8(in), 1<<16)
 	return nil
 }
 
@@ -78,5 +76,5 @@ func (f *textFormat) finish() ([]trace.Event, error) {
 	if f.good > 0 {
 		return nil, nil
 	}
-	return nil, fmt.Errorf("this is not a capture: it looks like %s, and is neither pcap, pcapng nor usbmon text", f.looksLike)
+	return nil, fmt.Errorf("this is not a capture: it looks like %s, and is neither pcap, pcapng, .etl nor usbmon text", f.looksLike)
 }

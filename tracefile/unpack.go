@@ -9,6 +9,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/usbproof/usbproof/internal/pcap"
 )
@@ -37,8 +39,11 @@ func (r *Reader) unpack(file io.Reader) (*bufio.Reader, error) {
 	default:
 		return in, nil
 	}
+	r.plain = nil
 	return bufio.NewReaderSize(content, pcap.BufferSize), nil
 }
+
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 type counted struct {
 	io.Reader

@@ -9,7 +9,8 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-// What a Device reports. Any other error, but for a context's, is the rig's fault.
+// What a Device reports. errors.ErrUnsupported is for what this host cannot do at all.
+// Any other error, but for a context's, is the rig's fault.
 var (
 	ErrStall  = errors.New("STALL")
 	ErrBabble = errors.New("babble: the device sent more than was asked for")

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	inputHelp = "A capture is pcap or pcapng from usbmon, USBPcap, macOS or a bus analyser, or usbmon text, and may be compressed with\n" +
-		"gzip or zstd. Several files are the parts of one rotated capture, and - is standard input."
+	inputHelp = "A capture is pcap or pcapng from usbmon, USBPcap, macOS or a bus analyser, usbmon text, an .etl file, its XML\n" +
+		"or a Report.wer, and may be compressed with gzip or zstd.\nSeveral files are the parts of one rotated capture, and - is standard input."
 	filterHelp = "A filter is a selector's key, one of = != < <= > >=, and a value or a list with commas. All must hold."
 )
 

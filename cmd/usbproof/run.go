@@ -29,6 +29,7 @@ func newRunCommand() *cobra.Command {
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&flags.system, "system", false, "on Windows, also record DPCs, interrupts, context switches and disk access, for usbproof stats")
 	return cmd
 }
 
@@ -36,6 +37,7 @@ func newRunCommand() *cobra.Command {
 type runFlags struct {
 	out, focus    string
 	rules, suites []string
+	system        bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
@@ -56,7 +58,7 @@ func (f *runFlags) run(cmd *cobra.Command, benchPath string, host harness.Host) 
 	defer stop()
 	report, err := harness.Run(ctx, harness.Options{
 		Bench: benchPath, Out: f.out, Host: host, Worker: []string{self, workerCommand}, Tool: "usbproof " + version(),
-		Rules: f.rules, Suites: f.suites, Focus: f.focus, Progress: cmd.ErrOrStderr(),
+		Rules: f.rules, Suites: f.suites, Focus: f.focus, System: f.system, Progress: cmd.ErrOrStderr(),
 	})
 	if err != nil {
 		return err

@@ -73,7 +73,7 @@ func startEndlessRun(t *testing.T) endlessRun {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(run.Devices).To(ConsistOf(HaveField("Attempts", ConsistOf(HaveField("Results", HaveLen(3))))))
 		r.worker = run.Devices[0].Attempts[0].WorkerPID
-		g.Expect(r.read(runfolder.CaptureName("demo", 1, 1))).To(ContainSubstring("interrupt-in"))
+		g.Expect(r.read(runfolder.CaptureName("demo", 1, 1, ".pcapng"))).To(ContainSubstring("interrupt-in"))
 	}, patience).Should(Succeed())
 	return r
 }

@@ -108,6 +108,29 @@ var stepNames = [...]string{
 
 // Event says what happened in one line.
 func Event(e *trace.BusEvent) string {
+	switch {
+	case e.Kind == trace.ProviderEvent:
+		return Record(e.Record)
+	case e.Kind == trace.HostError && e.Reason != "":
+		return e.Reason
+	}
+	return happening(e) + lead("; the host says: ", e.Reason)
+}
+
+// Record names an event of the host's own tracing, with its first fields.
+func Record(r *trace.Record) string {
+	const mostFields, longest = 6, 80
+	var fields []string
+	for _, f := range r.Fields[:min(len(r.Fields), mostFields)] {
+		fields = append(fields, fmt.Sprintf("%s=%.*s", f.Name, longest, f))
+	}
+	if len(r.Fields) > mostFields {
+		fields = append(fields, "...")
+	}
+	return fmt.Sprintf("%s event %s%s", r.Provider, r.Name, lead(": ", strings.Join(fields, ", ")))
+}
+
+func happening(e *trace.BusEvent) string {
 	shown := ""
 	if e.Culprit != nil {
 		shown = Fault(e.Culprit, 0)
@@ -136,6 +159,9 @@ func Event(e *trace.BusEvent) string {
 	case trace.Detach:
 		return "the device detached (unplug or disconnect)"
 	case trace.BandwidthRefused:
+		if e.Culprit == nil {
+			return "the host refused bandwidth"
+		}
 		return "the host refused bandwidth for " + Name(e.Culprit)
 	case trace.HostError:
 		if e.Symptom == trace.OverCurrent {

@@ -18,7 +18,7 @@ const (
 	maxOverlaps = 8
 )
 
-// Census is a trace.Observer that gathers Stats.
+// Census is a trace.HostObserver that gathers Stats.
 type Census struct {
 	// Filter picks what is counted. What else was in flight is taken from all traffic.
 	Filter *rules.Filter
@@ -28,6 +28,7 @@ type Census struct {
 	start   trace.Time
 	started bool
 	devices []*deviceStats
+	host    hostLog
 }
 
 // slow is one of an endpoint's slowest transfers.
@@ -38,6 +39,12 @@ type slow struct {
 	Latency     time.Duration `json:"latency_ns"`
 	Text        string        `json:"text"`
 	InFlight    []overlap     `json:"in_flight"`
+	// Host is what else the host was doing, if the trace has its kernel's events.
+	Host []*hostWork `json:"host,omitempty"`
+	// HostPartial is set if some of that was too long ago to be remembered.
+	HostPartial bool `json:"host_partial,omitempty"`
+
+	start, end trace.Time
 }
 
 // overlap is the other transfers of one endpoint on the bus that were open at some time during a slow one.
@@ -141,10 +148,12 @@ func (c *Census) time(e *endpointStats, t *trace.Transfer, latency time.Duration
 		rank--
 	}
 	if rank < c.Slowest {
-		e.Slowest = slices.Insert(e.Slowest[:min(len(e.Slowest), c.Slowest-1)], rank, slow{
+		e.Slowest = slices.Insert(e.Slowest[:min(len(e.Slowest), c.Slowest-1)], rank, &slow{
+			start: t.Start, end: t.End,
 			Frame: t.Frame(), SubmitFrame: t.StartFrame, Time: t.End.Sub(c.start), Latency: latency,
 			Text: describe.Name(t) + ": " + describe.Status(t) + ", " + describe.Size(t), InFlight: c.overlaps(t),
 		})
+		c.host.explain(e.Slowest[rank])
 	}
 }
 
@@ -178,6 +187,16 @@ func (c *Census) BusEvent(e *trace.BusEvent) {
 	}
 }
 
+// Interests implements trace.HostObserver.
+func (c *Census) Interests() trace.Interests { return trace.Interests{Activity: c.Slowest > 0} }
+
+// Logged implements trace.HostObserver.
+func (c *Census) Logged(r *trace.Record, _ []*trace.Device) {
+	if r.Activity != nil {
+		c.host.add(r.Activity)
+	}
+}
+
 // PhaseChanged implements trace.Observer.
 func (c *Census) PhaseChanged(_ *trace.Phase, at trace.Time) {
 	if !c.started {
@@ -190,7 +209,7 @@ func (c *Census) Gap(trace.Gap) {}
 
 // Stats returns the figures for the devices that a target picks, or for all if it is nil. Call it once.
 func (c *Census) Stats(s *trace.Summary, target *rules.Target) *Stats {
-	stats := &Stats{Schema: StatsSchema, Totals: s.Totals, Duration: s.End.Sub(s.Start), Skipped: s.Skipped, Devices: []*deviceStats{}}
+	stats := &Stats{Schema: StatsSchema, Totals: s.Totals, Duration: s.End.Sub(s.Start), Skipped: s.Skipped, Providers: s.Providers, Devices: []*deviceStats{}}
 	for _, d := range c.devices {
 		if d.device == nil || target != nil && !target.Picks(d.device) {
 			continue

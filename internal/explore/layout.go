@@ -69,7 +69,9 @@ func (r *row) line() string {
 		address = fmt.Sprintf("%d.%d", r.Bus, *r.Address)
 	}
 	endpoint, status, details := fmt.Sprintf("%s %s %s", r.Type, strings.ToUpper(r.Direction), r.Endpoint), cmp.Or(r.Status, "?"), r.Details
-	if r.Event != "" {
+	if r.Provider != "" {
+		endpoint, status = "provider event", ""
+	} else if r.Event != "" {
 		endpoint, status, details = "bus event", r.Event, strings.TrimSuffix(r.Device+": "+r.Details, ": ")
 	} else if r.Request != "" {
 		details = strings.TrimSuffix(r.Request+": "+r.Details, ": ")

@@ -11,7 +11,7 @@ import (
 	"github.com/usbproof/usbproof/trace"
 )
 
-// Listing is a trace.Observer that writes what a filter picks, in the order in which it ended.
+// Listing is a trace.HostObserver that writes what a filter picks, in the order in which it ended.
 type Listing struct {
 	Out    io.Writer
 	Layout Layout
@@ -28,6 +28,7 @@ type Listing struct {
 
 	start   trace.Time
 	started bool
+	phase   *trace.Phase
 	buffer  bytes.Buffer
 	// before has the items that may turn out to be just before the frame.
 	before [][]byte
@@ -54,9 +55,22 @@ func (l *Listing) BusEvent(e *trace.BusEvent) {
 	}
 }
 
+// Interests implements trace.HostObserver.
+func (l *Listing) Interests() trace.Interests {
+	named := l.Filter.Providers()
+	return trace.Interests{Providers: named, AllProviders: len(named) == 0, Sources: l.Layout == Trees}
+}
+
+// Logged implements trace.HostObserver.
+func (l *Listing) Logged(r *trace.Record, _ []*trace.Device) {
+	if isIt := r.Frame == l.Around; r.Activity == nil && (isIt || !l.isPast() && l.Filter.PicksRecord(r, l.phase)) {
+		l.list(recordRow(r, l.phase, l.start), isIt)
+	}
+}
+
 // PhaseChanged implements trace.Observer.
 func (l *Listing) PhaseChanged(p *trace.Phase, at trace.Time) {
-	if !l.started {
+	if l.phase = p; !l.started {
 		l.started, l.start = true, at
 		l.Layout.header(&l.buffer)
 		l.flush()

@@ -22,11 +22,14 @@ type row struct {
 	Frame       uint64        `json:"frame"`
 	SubmitFrame uint64        `json:"submit_frame,omitempty"`
 	Time        time.Duration `json:"time_ns"`
-	Device      string        `json:"device"`
+	Device      string        `json:"device,omitempty"`
 	Bus         uint16        `json:"bus"`
 	Address     *uint8        `json:"address,omitempty"`
 	Phase       string        `json:"phase,omitempty"`
 	Event       string        `json:"event,omitempty"`
+	Provider    string        `json:"provider,omitempty"`
+	EventName   string        `json:"event_name,omitempty"`
+	Fields      []field       `json:"fields,omitempty"`
 
 	Type        string         `json:"type,omitempty"`
 	Direction   string         `json:"direction,omitempty"`
@@ -50,7 +53,24 @@ type row struct {
 
 	// transfer is for the field tree, and as short-lived as Data.
 	transfer *trace.Transfer
+	record   *trace.Record
 	marked   bool
+}
+
+type field struct {
+	Name  string `json:"name"`
+	Value string `json:"value"`
+}
+
+func recordRow(r *trace.Record, in *trace.Phase, start trace.Time) *row {
+	row := &row{
+		Frame: r.Frame, Time: r.Time.Sub(start), Phase: phaseName(in), Event: trace.ProviderEvent.String(),
+		Provider: r.Provider.String(), EventName: r.Name, Details: describe.Record(r), record: r,
+	}
+	for _, f := range r.Fields {
+		row.Fields = append(row.Fields, field{f.Name, f.String()})
+	}
+	return row
 }
 
 type payload []byte
@@ -67,7 +87,7 @@ func phaseName(p *trace.Phase) string {
 func eventRow(e *trace.BusEvent, start trace.Time) *row {
 	r := &row{
 		Frame: e.Frame, Time: e.Time.Sub(start), Device: e.Device.Name(), Bus: e.Device.Bus,
-		Phase: phaseName(e.Phase), Event: e.Kind.String(), Expected: e.Expected,
+		Phase: phaseName(e.Phase), Event: e.Kind.String(), Expected: e.Expected, record: e.Record,
 	}
 	if n := len(e.Device.Addresses); n > 0 {
 		r.Address = new(e.Device.Addresses[n-1])
@@ -83,7 +103,7 @@ func transferRow(t *trace.Transfer, start trace.Time) *row {
 		Frame: t.Frame(), SubmitFrame: t.StartFrame, Time: t.End.Sub(start), Device: t.Device.Name(), Bus: t.Device.Bus, Address: new(t.Address),
 		Phase: phaseName(t.Phase), Type: typeName(t), Direction: strings.ToLower(t.Direction.String()), Endpoint: t.Endpoint.String(),
 		Expected: t.Expected, Packets: t.PacketCount, LostPackets: t.PacketErrors, NAKs: t.NAKs, WireErrors: t.WireErrors,
-		Details: details(t), Data: t.Data, transfer: t,
+		Details: details(t), Data: t.Data, transfer: t, record: t.Record,
 	}
 	if t.EndFrame == 0 {
 		r.Time = t.Start.Sub(start)

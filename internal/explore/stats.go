@@ -21,9 +21,10 @@ type Stats struct {
 	Duration time.Duration `json:"duration_ns"`
 	Skipped  uint64        `json:"skipped"`
 	// Flaws say why the figures are not those of the whole traffic.
-	Flaws   []string       `json:"flaws,omitempty"`
-	Notes   []string       `json:"notes,omitempty"`
-	Devices []*deviceStats `json:"devices"`
+	Flaws     []string              `json:"flaws,omitempty"`
+	Notes     []string              `json:"notes,omitempty"`
+	Providers []trace.ProviderCount `json:"providers,omitempty"`
+	Devices   []*deviceStats        `json:"devices"`
 }
 
 type deviceStats struct {
@@ -57,7 +58,7 @@ type endpointStats struct {
 	NAKs        uint64        `json:"naks,omitempty"`
 	WireErrors  uint64        `json:"wire_errors,omitempty"`
 	Latency     *distribution `json:"latency,omitempty"`
-	Slowest     []slow        `json:"slowest,omitempty"`
+	Slowest     []*slow       `json:"slowest,omitempty"`
 
 	owner       *deviceStats
 	address     usb.Endpoint
@@ -157,6 +158,7 @@ func (e *endpointStats) finish() {
 		e.Latency.finish()
 	}
 	for _, s := range e.Slowest {
+		s.rankHostWork()
 		for i := range s.InFlight {
 			s.InFlight[i].Device = s.InFlight[i].on.owner.device.Name()
 		}

@@ -28,6 +28,12 @@ func (s *Stats) WriteText(w io.Writer) error {
 	t, all := &statsText{}, s.Totals.Transfers
 	fmt.Fprintf(t, "%s (%s) over %s: %d control, %d bulk, %d interrupt and %d isochronous transfers completed\n",
 		quantity.Count(int(s.Totals.Events), "record"), s.Totals.Format, quantity.Time(s.Duration), all.Control, all.Bulk, all.Interrupt, all.Isochronous)
+	if len(s.Providers) > 0 {
+		t.WriteString("\nRecords by provider\n")
+	}
+	for _, p := range s.Providers {
+		fmt.Fprintf(t, "  %9d  %s\n", p.Records, safetext.Line(strings.TrimSpace(p.GUID+" "+p.Name)))
+	}
 	for _, d := range s.Devices {
 		fmt.Fprintf(t, "\n%s\n", safetext.Line(d.heading()))
 		if len(d.Events) > 0 {
@@ -110,6 +116,12 @@ func (t *statsText) endpoint(e *endpointStats) {
 		t.line(label, fmt.Sprintf("%s, frame %d at %s s, %s", quantity.Time(s.Latency), s.Frame, seconds(s.Time, 6), s.Text))
 		if len(s.InFlight) > 0 {
 			t.line("", "  in flight: "+e.describeOverlaps(s.InFlight))
+		}
+		for _, w := range s.Host {
+			t.line("", "  host: "+w.String())
+		}
+		if s.HostPartial {
+			t.line("", "  host: only the later part of its activity was still known")
 		}
 	}
 }

@@ -29,7 +29,26 @@ func (tree *tree) row(r *row) {
 	if t := r.transfer; t != nil {
 		tree.transfer(t, r)
 	}
+	tree.record(r.record)
 	tree.WriteByte('\n')
+}
+
+// record writes what the host logged, the submission first.
+func (tree *tree) record(r *trace.Record) {
+	if r == nil {
+		return
+	}
+	tree.record(r.Earlier)
+	tree.field(1, "record", fmt.Sprintf("frame %d, %s event %s, version %d", r.Frame, r.Provider, r.Name, r.Version))
+	if date, ok := r.Time.Date(); ok {
+		tree.field(2, "time", date.Format("2006-01-02T15:04:05.0000000Z"))
+	}
+	if r.Provider.GUID != "" {
+		tree.field(2, "process", fmt.Sprintf("%d, thread %d, processor %d", r.Process, r.Thread, r.Processor))
+	}
+	for _, f := range r.Fields {
+		tree.field(2, f.Name, f.String())
+	}
 }
 
 func (tree *tree) transfer(t *trace.Transfer, r *row) {

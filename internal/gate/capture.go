@@ -119,6 +119,7 @@ func (j *judgement) soundness(selection rules.Selection) verdict.Result {
 	}
 	if len(flaws) > 0 {
 		r.Outcome, r.Message = verdict.Inconclusive, strings.Join(flaws, "; ")
+		r.Detail = s.Advice
 	}
 	return r
 }

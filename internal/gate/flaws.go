@@ -42,5 +42,5 @@ func Notes(s *trace.Summary) (notes []string) {
 	note(int(s.Skipped), "Skipped %s of other link types.", "packet")
 	note(int(s.Damaged), "The analyser saw %s with a bad PID or CRC.", "packet")
 	note(s.Injected, "USBPcap made up %s to describe its devices, and those are not judged or listed.", "transfer")
-	return notes
+	return append(notes, s.Notes...)
 }

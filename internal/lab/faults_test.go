@@ -27,6 +27,7 @@ func (s symptom) check(t *testing.T, o outcome) {
 	t.Helper()
 	o.expect(t, 1, s.failures...)
 	o.expectText(t, s.phrases...)
+	checkWindowsTwin(t, o)
 }
 
 var symptoms = map[device.Fault]symptom{
@@ -68,6 +69,7 @@ func checkHealthy(t *testing.T, o outcome, simulated bool) {
 			t.Errorf("%s is %q, having examined %d", rule, r.Outcome, r.Examined)
 		}
 	}
+	checkWindowsTwin(t, o)
 	path, _ := o.capture(t)
 	if o.Captures[0].Dropped != 0 {
 		t.Errorf("%d events were dropped", o.Captures[0].Dropped)

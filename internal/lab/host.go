@@ -58,6 +58,8 @@ func (h *Host) Close() {
 
 func (h *Host) Simulated() bool { return true }
 
+func (h *Host) CaptureExtension() string { return ".pcapng" }
+
 func (h *Host) Attached(context.Context, func(usb.ID, usb.Port) bool) ([]trace.Attached, error) {
 	if !h.located.Load() {
 		h.plugIn()
@@ -81,8 +83,8 @@ func (h *Host) Reserve(usb.Port) (release func(), err error) { return func() {},
 
 func (h *Host) InUse(trace.Attached) error { return nil }
 
-func (h *Host) Record(on trace.Attached, file string, payloadBytes int) (harness.Recorder, error) {
-	recorder, err := usbmon.NewRecorder(h.log.open(), usbmon.Recording{Device: on, File: file, PayloadBytes: payloadBytes, Simulated: true})
+func (h *Host) Record(on trace.Attached, capture harness.Capture) (harness.Recorder, error) {
+	recorder, err := usbmon.NewRecorder(h.log.open(), usbmon.Recording{Device: on, File: capture.File, PayloadBytes: capture.PayloadBytes, Simulated: true})
 	if err != nil {
 		return nil, err
 	}

@@ -106,7 +106,7 @@ func TestKernelScenarios(t *testing.T) {
 	for fault := range daqSymptoms {
 		script += fmt.Sprintf("scenario daq-%s %[1]s %s\n", fault, daqBench)
 	}
-	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nfollow\nsourcesink\n")
+	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nfollow\nlogged_error\nsourcesink\n")
 
 	early, _ := os.ReadFile(filepath.Join(string(runs), "follow.early"))
 	if status, _ := os.ReadFile(filepath.Join(string(runs), "follow.status")); string(status) != "0\n" || !regexp.MustCompile(`bulk IN 0x81 +stall .*not legal`).Match(early) {
@@ -130,6 +130,14 @@ func TestKernelScenarios(t *testing.T) {
 			t.Errorf("want a clock step in the capture, and no blame for it\n%s", o.output)
 		}
 	})
+	runs.check(t, "logged-error", func(t *testing.T, o outcome) {
+		if o.expect(t, 1, "no-host-error"); o.result("no-host-error").Message != "the kernel logged: usb usb1-port1: disabled by hub (EMI?), re-enabling..." {
+			t.Errorf("want the one error about its own port\n%s", o.output)
+		}
+	})
+	if said, _ := os.ReadFile(filepath.Join(string(runs), "doctor.output")); !regexp.MustCompile(`^(ok .*\n){4}0\n$`).Match(said) {
+		t.Errorf("doctor said:\n%s", said)
+	}
 	runs.check(t, "sourcesink", func(t *testing.T, o outcome) {
 		o.expect(t, 0)
 		for _, spec := range []string{"control-in", "control-loopback", "bulk-in", "bulk-out"} {

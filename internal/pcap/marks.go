@@ -2,9 +2,8 @@ package pcap
 
 import (
 	"bytes"
-	"encoding/json"
-	"fmt"
 
+	"github.com/usbproof/usbproof/internal/marks"
 	"github.com/usbproof/usbproof/trace"
 )
 
@@ -24,20 +23,12 @@ const (
 	LinkExportedPDU = 252
 )
 
-const (
-	// markHeader is the tag that names a dissector, "json", and the tag that ends the tags.
-	markHeader  = "\x00\x0c\x00\x04json\x00\x00\x00\x00"
-	markVersion = 1
-)
-
-type storedMark struct {
-	Version int `json:"usbproof"`
-	trace.Mark
-}
+// markHeader is the tag that names a dissector, "json", and the tag that ends the tags.
+const markHeader = "\x00\x0c\x00\x04json\x00\x00\x00\x00"
 
 // EncodeMark returns the record of link type LinkExportedPDU that stores a mark.
 func EncodeMark(m trace.Mark) ([]byte, error) {
-	text, err := json.Marshal(storedMark{markVersion, m})
+	text, err := marks.Encode(m)
 	return append([]byte(markHeader), text...), err
 }
 
@@ -46,12 +37,5 @@ func DecodeMark(record []byte) *trace.Mark {
 	if !bytes.HasPrefix(record, []byte(markHeader+`{"usbproof":`)) {
 		return nil
 	}
-	var stored storedMark
-	if err := json.Unmarshal(record[len(markHeader):], &stored); err != nil {
-		return &trace.Mark{Kind: trace.MarkUndecodable, Name: "a damaged mark"}
-	}
-	if stored.Version != markVersion {
-		return &trace.Mark{Kind: trace.MarkUndecodable, Name: fmt.Sprintf("a mark of version %d, from a later usbproof", stored.Version)}
-	}
-	return &stored.Mark
+	return marks.Decode(record[len(markHeader):])
 }

@@ -116,6 +116,8 @@ func (t *test) sketch(set *rules.Set) *sketch.Trace {
 			s.Cause(step.event)
 		case step.mark != nil:
 			s.Mark(*step.mark)
+		case step.record.Name != "":
+			s.Log(step.record)
 		case step.isWait:
 			s.Wait(step.wait)
 		default:

@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,6 +58,7 @@ type step struct {
 
 	event  trace.BusEventKind
 	mark   *trace.Mark
+	record trace.Record
 	wait   time.Duration
 	isWait bool
 }
@@ -134,6 +136,10 @@ var stepSyntax = y.Convert(y.ObjectFrom(step{repeat: 1, kind: usb.VendorRequest,
 	y.Key("event", "A bus event.", y.BusEvent(), func(s *step, v trace.BusEventKind) { s.event = v }),
 	y.Key("phase", "Start this phase.", y.Text(), func(s *step, v string) { s.mark = &trace.Mark{Kind: trace.MarkPhase, Name: v} }),
 	y.Key("lost_events", "Declare this many events lost.", y.Integer(1, math.MaxInt32), func(s *step, v int) { s.mark = &trace.Mark{Kind: trace.MarkLoss, Count: v} }),
+	y.Key("provider", "An event of this ETW provider.", y.Text(), func(s *step, v string) { s.record.Provider = trace.Provider{Name: v, GUID: v} }),
+	y.Key("event_name", "With provider: the event's name.", y.Text(), func(s *step, v string) { s.record.Name = v }),
+	y.Key("fields", "With provider: the event's fields.", y.Object(y.KeyLike("Depth", ".", "A number or a text.", y.Text(), addField)),
+		func(s *step, v []trace.Field) { s.record.Fields = v }),
 	y.Key("wait", "Let time pass.", shortTime, func(s *step, v time.Duration) { s.wait, s.isWait = v, true }),
 	y.Key("type", "The transfer type. The default is control.", y.TransferType(), func(s *step, v usb.TransferType) { s.transfer.Type = v }),
 	y.Key("endpoint", "The endpoint's address.", y.Endpoint(), func(s *step, v usb.Endpoint) { s.transfer.Endpoint = v }),
@@ -163,6 +169,9 @@ var stepSyntax = y.Convert(y.ObjectFrom(step{repeat: 1, kind: usb.VendorRequest,
 		if n.Has(key) && n.OneLine(key) != "" {
 			n.Errorf("%s is a step of its own", key)
 		}
+	}
+	if n.Has("provider") != n.Has("event_name") || n.Has("fields") && !n.Has("provider") || n.Has("provider") && n.OneLine("provider", "event_name", "fields") != "" {
+		n.Errorf("provider and event_name are a step of their own, which may have fields")
 	}
 	size := max(x.Length, x.Requested, len(x.Data))
 	switch control := x.Type == usb.Control; {
@@ -196,6 +205,14 @@ func (s *step) buildSetup(n y.Node) {
 		s.recipient = usb.ToInterface
 	}
 	setup.RequestType = usb.RequestType(s.direction, s.kind, s.recipient)
+}
+
+func addField(all *[]trace.Field, name, text string) {
+	f := trace.Field{Name: name, Kind: trace.Text, Text: text}
+	if n, err := strconv.ParseInt(text, 0, 64); err == nil {
+		f.Kind, f.Number = trace.Signed, uint64(n)
+	}
+	*all = append(*all, f)
 }
 
 func parseHex(text string) ([]byte, error) {

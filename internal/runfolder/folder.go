@@ -59,7 +59,10 @@ func Create(dir string, start Start) (*Folder, error) {
 func clearEarlierRun(dir string) error {
 	stale := []string{JUnitFile, ResultFile}
 	if earlier, err := Read(dir); err == nil {
-		stale = append(stale, earlier.files()...)
+		for _, name := range earlier.files() {
+			errorReports, _ := fs.Glob(os.DirFS(dir), name+".*.wer")
+			stale = append(append(stale, name), errorReports...)
+		}
 	}
 	for _, name := range stale {
 		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -78,8 +81,8 @@ func (f *Folder) Path(name string) string { return filepath.Join(f.dir, filepath
 var unsafeInFileName = regexp.MustCompile(`[^A-Za-z0-9_-]`)
 
 // CaptureName names the nth capture file of an attempt, counting from 1.
-func CaptureName(device string, attempt, n int) string {
-	return fmt.Sprintf("%s.%d.%d.pcapng", unsafeInFileName.ReplaceAllString(device, "_"), attempt, n)
+func CaptureName(device string, attempt, n int, extension string) string {
+	return fmt.Sprintf("%s.%d.%d%s", unsafeInFileName.ReplaceAllString(device, "_"), attempt, n, extension)
 }
 
 // LogName names the file that holds the output of an attempt's worker.

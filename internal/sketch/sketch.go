@@ -69,6 +69,12 @@ func (t *Trace) Mark(m trace.Mark) {
 	t.events = append(t.events, trace.Event{Kind: trace.Marked, Time: t.Now, Mark: &m})
 }
 
+// Log adds an event of a provider.
+func (t *Trace) Log(r trace.Record) {
+	r.Time = t.Now
+	t.events = append(t.events, trace.Event{Kind: trace.Logged, Time: t.Now, Record: &r})
+}
+
 // Add adds a transfer of the device.
 func (t *Trace) Add(x Transfer) { t.AddAt(t.Address, x) }
 
@@ -126,7 +132,9 @@ func (t *Trace) Events() []trace.Event {
 	events = append(events, trace.Event{Kind: trace.Marked, Time: t.Now, Mark: &trace.Mark{Kind: trace.MarkClose}})
 	slices.SortStableFunc(events, func(a, b trace.Event) int { return cmp.Compare(a.Time, b.Time) })
 	for i := range events {
-		events[i].Frame = uint64(i + 1)
+		if events[i].Frame = uint64(i + 1); events[i].Record != nil {
+			events[i].Record.Frame = events[i].Frame
+		}
 	}
 	return events
 }

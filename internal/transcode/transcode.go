@@ -13,6 +13,7 @@ import (
 	"github.com/gopacket/gopacket/pcapgo"
 
 	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/tracefile"
 )
 
 // Record is one packet of a capture.
@@ -37,6 +38,8 @@ func Pcap(link layers.LinkType, records []Record) []byte {
 type Traffic struct {
 	Transfers []trace.Transfer
 	Events    []trace.BusEvent
+	// End may be set to when the trace ended.
+	End trace.Time
 }
 
 func (*Traffic) Submitted(*trace.Transfer)             {}
@@ -51,6 +54,24 @@ func (x *Traffic) Ended(t *trace.Transfer) {
 	kept := *t
 	kept.Data, kept.Packets = append(slices.Clone(t.Data), make([]byte, max(0, t.Length-len(t.Data)))...), slices.Clone(t.Packets)
 	x.Transfers = append(x.Transfers, kept)
+}
+
+// Read returns the traffic of a capture file, and the marks that a run wrote into it.
+func Read(path string) (x *Traffic, marked []trace.Event, err error) {
+	r, err := tracefile.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.Close()
+	x = &Traffic{}
+	tracker := trace.NewTracker(x)
+	for e, err := r.Next(); err == nil; e, err = r.Next() {
+		if tracker.Push(e); e.Kind == trace.Marked {
+			marked = append(marked, *e)
+		}
+	}
+	x.End = tracker.Finish().End
+	return x, marked, nil
 }
 
 // asReported undoes what the Tracker concludes from a cancellation or from a detach.

@@ -2,6 +2,15 @@ package usbmon
 
 import "github.com/usbproof/usbproof/trace"
 
+// Probe says why a bus cannot be recorded, or returns nil.
+func Probe(bus uint16) error {
+	source, err := openMonitor(bus, 0)
+	if err != nil {
+		return err
+	}
+	return source.Close()
+}
+
 // Record starts a capture of one port from the kernel's monitor of its bus, and
 // returns once it is live. The device's address is zero if the port is empty.
 // A negative payloadBytes keeps whole payloads.

@@ -36,7 +36,9 @@ func Drive(w *workloads.Workload, needs string) {
 	totals, err := w.Run(s.ctx, s.device, ginkgo.CurrentSpecReport().LeafNodeText, s.client)
 	s.spec.totals, s.gone = totals, errors.Is(err, workloads.ErrGone)
 	var fault *workloads.Fault
-	if err != nil && !errors.As(err, &fault) {
+	if errors.Is(err, errors.ErrUnsupported) && !errors.As(err, &fault) {
+		ginkgo.Skip(err.Error())
+	} else if err != nil && !errors.As(err, &fault) {
 		Inconclusive(err.Error())
 	}
 	gomega.Expect(fault).To(beNoFault{})

@@ -4,7 +4,9 @@ package libusb
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"runtime"
 
 	"github.com/google/gousb"
 
@@ -86,6 +88,10 @@ func (d *device) configure(value int) error {
 	active, err := d.opened.ActiveConfigNum()
 	if err != nil || active == value {
 		return err
+	}
+	// libusb would send the request and report success, but Windows would go on with the old configuration.
+	if runtime.GOOS == "windows" {
+		return fmt.Errorf("WinUSB cannot select configuration %d: %w", value, errors.ErrUnsupported)
 	}
 	if err := d.detachDrivers(); err != nil {
 		return err

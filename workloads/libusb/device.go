@@ -5,6 +5,7 @@ package libusb
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -45,20 +46,16 @@ type device struct {
 }
 
 func open(attached trace.Attached) (workloads.Device, error) {
-	descriptors, ok := usb.ParseDescriptors(attached.Descriptors)
-	if !ok {
-		return nil, fmt.Errorf("the host has no descriptors of the device on port %s", attached.Port)
-	}
-	d := &device{
-		attached: attached, descriptors: descriptors,
-		interfaces: map[uint8]*gousb.Interface{}, streams: map[*stream]bool{},
-	}
+	d := &device{attached: attached, interfaces: map[uint8]*gousb.Interface{}, streams: map[*stream]bool{}}
 	err := d.connect()
 	for start := time.Now(); errors.Is(err, gousb.ErrorAccess) && time.Since(start) < udevWait; err = d.connect() {
 		time.Sleep(udevWait / 10)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if err := d.describe(); err != nil {
+		return nil, errors.Join(err, d.disconnect())
 	}
 	if d.foundConfiguration, err = d.opened.ActiveConfigNum(); err != nil {
 		return nil, errors.Join(fmt.Errorf("read the active configuration: %w", err), d.disconnect())
@@ -70,6 +67,21 @@ func open(attached trace.Attached) (workloads.Device, error) {
 	}
 	return d, nil
 }
+
+func (d *device) describe() (err error) {
+	raw := d.attached.Descriptors
+	if len(raw) == 0 {
+		d.opened.ControlTimeout = usb.MaxRequestTime
+		raw, err = readDescriptors(d.opened.Control)
+	}
+	var whole bool
+	if d.descriptors, whole = usb.ParseDescriptors(raw); err == nil && !whole {
+		err = fmt.Errorf("the device on port %s has no whole device descriptor", d.attached.Port)
+	}
+	return err
+}
+
+func version() (string, error) { return "version " + libraryVersion(), nil }
 
 // newLibrary turns gousb's panic into an error.
 func newLibrary() (library *gousb.Context, err error) {
@@ -90,16 +102,19 @@ func (d *device) connect() error {
 	want, listed := d.attached, false
 	// Its error may be about another device, so it counts only if ours did not open.
 	opened, err := library.OpenDevices(func(desc *gousb.DeviceDesc) bool {
-		match := !listed && desc.Bus == int(want.Bus) && desc.Address == int(want.Address) &&
-			usb.ID{Vendor: uint16(desc.Vendor), Product: uint16(desc.Product)} == want.ID
+		match := mayBe(want, desc)
 		listed = listed || match
 		return match
 	})
 	if len(opened) > 0 {
-		d.library, d.opened, d.handle = library, opened[0], handleOf(opened[0])
-		return nil
+		if d.opened, err = theOne(opened, want.Serial); err == nil {
+			d.library, d.handle = library, handleOf(d.opened)
+			return nil
+		}
 	}
 	switch {
+	case errors.Is(err, gousb.ErrorAccess) && runtime.GOOS == "windows":
+		err = fmt.Errorf("%w (WinUSB lets one program open a device, so close any other)", err)
 	case errors.Is(err, gousb.ErrorAccess):
 		err = fmt.Errorf("%w (run as root, or give this user the device with a udev rule)", err)
 	case !listed && err == nil, errors.Is(err, gousb.ErrorNoDevice):

@@ -8,6 +8,9 @@ import (
 	"github.com/usbproof/usbproof/workloads"
 )
 
-// Open opens the device at a bus and address, once it has confirmed its ids.
+// Open opens the device at a bus and address, or without an address at a port, once it has confirmed its ids.
 // It detaches no kernel driver before an interface is claimed.
 func Open(attached trace.Attached) (workloads.Device, error) { return open(attached) }
+
+// Version says which libusb the program has, or that it has none.
+func Version() (string, error) { return version() }

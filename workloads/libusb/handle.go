@@ -8,6 +8,7 @@ import "C"
 
 import (
 	"errors"
+	"fmt"
 	"reflect"
 
 	"github.com/google/gousb"
@@ -25,6 +26,11 @@ const handleField = "handle"
 
 func handleOf(d *gousb.Device) handle {
 	return handle{(*C.libusb_device_handle)(reflect.ValueOf(d).Elem().FieldByName(handleField).UnsafePointer())}
+}
+
+func libraryVersion() string {
+	v := C.libusb_get_version()
+	return fmt.Sprintf("%d.%d.%d", v.major, v.minor, v.micro)
 }
 
 func errorOf(code C.int) error {

@@ -13,6 +13,8 @@ import (
 	"github.com/google/gousb"
 	. "github.com/onsi/gomega"
 
+	"github.com/usbproof/usbproof/internal/sketch"
+	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/workloads"
 )
@@ -93,4 +95,26 @@ func TestPowerSettingsComeBack(t *testing.T) {
 	g.Expect(restore()).To(Succeed())
 	g.Expect(p.read(controlFile)).To(Equal("auto"))
 	g.Expect(p.read(delayFile)).To(Equal("2000"))
+}
+
+func TestWithoutAnAddressADeviceIsFoundByItsPorts(t *testing.T) {
+	g, desc := NewWithT(t), &gousb.DeviceDesc{Vendor: 0x1209, Product: 1, Bus: 9, Address: 4, Path: []int{2, 10}}
+	want := trace.Attached{Place: trace.Place{Port: "1-2.10", Bus: 1}, ID: usb.ID{Vendor: 0x1209, Product: 1}}
+	g.Expect(mayBe(want, desc)).To(BeTrue())
+	want.Port = "1-2"
+	g.Expect(mayBe(want, desc)).To(BeFalse())
+	want.Port, want.Address = "1-2.10", 4
+	g.Expect(mayBe(want, desc)).To(BeFalse())
+}
+
+func TestDescriptorsAreReadFromTheDevice(t *testing.T) {
+	g := NewWithT(t)
+	device, configuration := sketch.Device(usb.ID{Vendor: 1}), sketch.Configuration(usb.Setting{Class: usb.ClassVendor})
+	all, err := readDescriptors(func(_, _ uint8, value, _ uint16, data []byte) (int, error) {
+		return copy(data, map[uint16][]byte{0x100: device, 0x200: configuration}[value]), nil
+	})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(all).To(Equal(append(device, configuration...)))
+	_, err = readDescriptors(func(_, _ uint8, _, _ uint16, _ []byte) (int, error) { return -1, gousb.ErrorPipe })
+	g.Expect(err).To(MatchError(ContainSubstring("GET_DESCRIPTOR(DEVICE)")))
 }

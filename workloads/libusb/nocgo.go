@@ -9,6 +9,8 @@ import (
 	"github.com/usbproof/usbproof/workloads"
 )
 
-func open(trace.Attached) (workloads.Device, error) {
-	return nil, errors.New("this usbproof was built without libusb, so it cannot open devices; build it with CGO_ENABLED=1")
-}
+var errNoLibusb = errors.New("this usbproof was built without libusb, so it cannot open devices; build it with CGO_ENABLED=1")
+
+func open(trace.Attached) (workloads.Device, error) { return nil, errNoLibusb }
+
+func version() (string, error) { return "", errNoLibusb }

@@ -17,7 +17,7 @@ func (d *device) SuspendAndResume(ctx context.Context) error {
 			return err
 		}
 		if runtime.GOOS != "linux" {
-			return fmt.Errorf("suspending a device is not supported on %s", runtime.GOOS)
+			return fmt.Errorf("on %s, libusb cannot have a device suspended: %w", runtime.GOOS, errors.ErrUnsupported)
 		}
 		power := powerOf(d.attached.Port)
 		restore, err := power.save()

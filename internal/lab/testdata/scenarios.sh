@@ -97,6 +97,20 @@ follow() {
 	unplug
 }
 
+# The kernel's log gets an error about the port under test, and one about another, in the middle of a run.
+logged_error() {
+	plug --after /results/logged-error
+	start logged-error demo.bench.yaml --suite control --rules builtin:standard
+	local supervisor=$!
+	await_traffic logged-error
+	echo '<3>usb 1-2: not ours' >/dev/kmsg
+	echo '<3>usb usb1-port1: disabled by hub (EMI?), re-enabling...' >/dev/kmsg
+	finish logged-error $supervisor
+	unplug
+	usbproof doctor >/results/doctor.output 2>&1
+	echo $? >>/results/doctor.output
+}
+
 # The kernel's own SourceSink gadget is tested while the virtual device is attached too.
 sourcesink() {
 	for module in $(cat /modules/gadget.order); do insmod "/modules/$module.ko"; done

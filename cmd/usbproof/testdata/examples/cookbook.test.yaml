@@ -38,3 +38,16 @@ tests:
   - name: a late reply, and then babble
     trace: [*command, {<<: *short, latency: 200ms}, {<<: *stream, status: babble}]
     expect: {commands-answered: fail, no-babble-after-short-packet: fail}
+  - name: a queue on its limit, beside an event without the field
+    trace: [*command, {provider: acme.widget, event_name: Queue, fields: {Depth: 48}}, {provider: acme.widget, event_name: Start}]
+    expect: {driver-keeps-up: pass}
+  - name: a queue past it
+    trace: [{provider: Acme.Widget, event_name: Queue, fields: {Depth: 49}}, *command]
+    expect: {driver-keeps-up: fail}
+    mentions: [Depth=49]
+  - name: a field that was renamed
+    trace: [*command, {provider: Acme.Widget, event_name: Queue, fields: {Length: 49}}]
+    expect: {driver-keeps-up: inconclusive}
+  - name: a trace without the provider
+    trace: [*command]
+    expect: {driver-keeps-up: skipped}

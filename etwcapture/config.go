@@ -1,0 +1,90 @@
+// Package etwcapture records the Windows USB stack with Event Tracing for Windows.
+//
+// It needs an elevated prompt, or membership of Performance Log Users. A trace
+// covers every USB device of the host. A trace session outlives a process that
+// is killed, so Start stops those that earlier ones left behind.
+//
+// Only the system calls need Windows; elsewhere they report errors.ErrUnsupported.
+// Package tracefile reads the files.
+package etwcapture
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/etl"
+	"github.com/usbproof/usbproof/internal/etwusb"
+)
+
+// Config says how to record. Each zero value stands for the default.
+type Config struct {
+	// Keywords are those of UCX, which logs the transfers. Level is that of every USB provider.
+	Keywords uint64
+	Level    uint8
+	// BufferSize is in bytes, and Buffers the most that the session may have.
+	BufferSize, Buffers int
+	// Flush is how often buffers that are not full are written.
+	Flush time.Duration
+	// MaxSize bounds the file, in bytes. The trace then stops, or if it is Circular overwrites its oldest events.
+	MaxSize  int64
+	Circular bool
+	// System adds the kernel's DPC, interrupt, context-switch and disk events, which needs an administrator.
+	System bool
+	// Providers are more to enable. One of the USB stack's replaces the default.
+	Providers []Provider
+}
+
+// Provider is a source of events.
+type Provider struct {
+	// Name is a TraceLogging provider's, from which its GUID follows, unless GUID is set.
+	Name, GUID string
+	// Keywords of zero mean all, and so does a Level of zero.
+	Keywords uint64
+	Level    uint8
+}
+
+const (
+	keywordDefault, keywordTransfers, keywordRundown = 0x1, 0x40, 0x8000
+
+	verbose           = 5
+	defaultBufferSize = 128 << 10
+	defaultBuffers    = 640
+	// defaultCircularSize is for a circular file, which must have some size.
+	defaultCircularSize = 1 << 30
+)
+
+func (p Provider) guid() etl.GUID {
+	if g, ok := etl.ParseGUID(cmp.Or(p.GUID, p.Name)); ok {
+		return g
+	}
+	for g, short := range etwusb.Names {
+		if strings.EqualFold(p.Name, short) || strings.EqualFold(p.Name, "Microsoft-Windows-USB-"+short) {
+			return g
+		}
+	}
+	return etl.GUIDOfName(p.Name)
+}
+
+// isOptional is true of the older stack, which most hosts do not load.
+func (p Provider) isOptional() bool { return p.guid() == etwusb.USBPORT || p.guid() == etwusb.USBHUB }
+
+// providers has UCX last of the USB stack's, so that the others have described the devices before its transfers start.
+func (c Config) providers() []Provider {
+	all := []Provider{
+		{Name: etwusb.MarkProvider},
+		{Name: "USBXHCI", Keywords: keywordDefault | keywordRundown, Level: c.Level},
+		{Name: "USBHUB3", Keywords: keywordDefault | keywordRundown, Level: c.Level},
+		{Name: "USBHUB", Level: c.Level}, {Name: "USBPORT", Level: c.Level},
+		{Name: "UCX", Keywords: cmp.Or(c.Keywords, keywordDefault|keywordTransfers|keywordRundown), Level: c.Level},
+	}
+	for _, p := range c.Providers {
+		if i := slices.IndexFunc(all, func(known Provider) bool { return known.guid() == p.guid() }); i > 0 {
+			all[i] = p
+		} else if i < 0 {
+			all = append(all, p)
+		}
+	}
+	return all
+}

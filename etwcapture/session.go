@@ -1,0 +1,206 @@
+package etwcapture
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf16"
+
+	"github.com/usbproof/usbproof/internal/etwusb"
+	"github.com/usbproof/usbproof/internal/marks"
+	"github.com/usbproof/usbproof/trace"
+)
+
+// claimPatience outlasts another process's look at whether a session is stale.
+const claimPatience = 500 * time.Millisecond
+
+// Session is a trace that is being recorded. Its methods may be called concurrently.
+type Session struct {
+	system  system
+	name    string
+	config  Config
+	release func()
+	handle  uint64
+	// notes wait for the provider that writes them.
+	notes []string
+
+	mu     sync.Mutex
+	writer eventWriter
+	failed bool
+}
+
+// Start records into a file, and returns once every provider is logging. Sessions
+// at the same time need different names. The file must not be on the device under test.
+func Start(name, file string, config Config) (*Session, error) {
+	windows, err := native()
+	if err != nil {
+		return nil, err
+	}
+	return start(windows, name, file, config)
+}
+
+func start(windows system, name, file string, config Config) (*Session, error) {
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	} else if len(utf16.Encode([]rune(file))) >= nameSize {
+		return nil, fmt.Errorf("the path of the trace file has more than %d characters", nameSize-1)
+	}
+	s, err := claimSession(windows, name, config)
+	if err != nil {
+		return nil, err
+	}
+	if err = s.begin(file); err != nil && config.System {
+		s.notes, s.config.System = []string{fmt.Sprintf("The host's own activity was not recorded: %v.", err)}, false
+		err = s.begin(file)
+	}
+	if err != nil {
+		s.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+// claimSession also stops the sessions whose process has gone.
+func claimSession(windows system, name string, config Config) (*Session, error) {
+	s := &Session{system: windows, name: etwusb.SessionPrefix + name, config: config}
+	var err error
+	for deadline := time.Now().Add(claimPatience); ; time.Sleep(claimPatience / 10) {
+		if s.release, err = windows.claim(s.name); !errors.Is(err, errAlreadyExists) {
+			break
+		} else if time.Now().After(deadline) {
+			return nil, fmt.Errorf("the trace session %s belongs to a run that is still going", s.name)
+		}
+	}
+	if err != nil {
+		return nil, explain("claim the trace session", err)
+	}
+	running, _ := windows.listSessions() // Without the list, only a stale session of this name is found, when it is in the way.
+	for _, other := range running {
+		if !strings.HasPrefix(other, etwusb.SessionPrefix) || other == s.name {
+			continue
+		}
+		if release, err := windows.claim(other); err == nil {
+			_ = windows.controlTrace(other, emptyProperties(), codeStop) // It is not in this run's way.
+			release()
+		}
+	}
+	return s, nil
+}
+
+func (s *Session) create(file string) (err error) {
+	if s.handle, err = s.system.startTrace(s.name, s.config.propertiesFor(s.name, file)); errors.Is(err, errAlreadyExists) {
+		// The name is claimed, so what has it was left behind.
+		if err = s.stop(); err == nil || errors.Is(err, errNotRunning) {
+			s.handle, err = s.system.startTrace(s.name, s.config.propertiesFor(s.name, file))
+		}
+	}
+	return explain("start the ETW session", err)
+}
+
+func (s *Session) stop() error { return s.system.controlTrace(s.name, emptyProperties(), codeStop) }
+
+// begin leaves nothing running if it fails.
+func (s *Session) begin(file string) (err error) {
+	if err := s.create(file); err != nil {
+		return err
+	}
+	s.failed = false
+	if s.writer, err = s.system.registerProvider(); err != nil {
+		return errors.Join(explain("register usbproof's own provider", err), s.stop())
+	}
+	if err = s.enable(); err == nil {
+		err = s.writeOpening()
+	}
+	if err != nil {
+		return errors.Join(err, s.stop(), s.writer.Close())
+	}
+	return nil
+}
+
+func (s *Session) enable() error {
+	for _, p := range s.config.providers() {
+		switch err := s.system.enableTrace(s.handle, p.guid(), codeEnable, cmp.Or(p.Level, verbose), p.Keywords); {
+		case errors.Is(err, errTimeout):
+			s.notes = append(s.notes, fmt.Sprintf("The provider %s was slow to start, and may have missed the first events.", cmp.Or(p.Name, p.GUID)))
+		case err != nil && !p.isOptional():
+			return explain("enable the provider "+cmp.Or(p.Name, p.GUID), err)
+		}
+	}
+	return nil
+}
+
+func (s *Session) writeOpening() error {
+	open := trace.Mark{Kind: trace.MarkOpen}
+	for _, p := range s.config.Providers {
+		open.Providers = append(open.Providers, trace.Provider{Name: p.Name, GUID: p.guid().String()})
+	}
+	err := s.Mark(open)
+	for _, note := range s.notes {
+		err = errors.Join(err, s.Mark(trace.Mark{Kind: trace.MarkNote, Name: note}))
+	}
+	return err
+}
+
+// Mark writes a mark into the trace, as an event of the provider usbproof.
+func (s *Session) Mark(m trace.Mark) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.write(m)
+}
+
+func (s *Session) write(m trace.Mark) error {
+	if s.writer == nil {
+		return errors.New("the capture has ended")
+	}
+	text, err := marks.Encode(m)
+	if err == nil {
+		err = s.writer.write(markEvent{
+			kind: strings.TrimSuffix(string(m.Kind), "-end"), name: m.Name, session: s.name, json: string(text),
+			starts: m.Kind == trace.MarkPhase, stops: m.Kind == trace.MarkPhaseEnd,
+		})
+	}
+	s.failed = s.failed || err != nil
+	return explain("write to the ETW session", err)
+}
+
+// Close writes the closing mark and stops the session. If a mark could not be
+// written, it leaves that one out too, so that the capture cannot pass.
+func (s *Session) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.writer == nil {
+		return nil
+	}
+	defer s.release()
+	state := emptyProperties()
+	err := explain("the ETW session ended early", s.system.controlTrace(s.name, state, codeQuery))
+	if err == nil {
+		err = s.writeClosing(state)
+	}
+	if stopErr := s.stop(); err == nil {
+		err = explain("stop the ETW session", stopErr)
+	}
+	err, s.writer = errors.Join(err, s.writer.Close()), nil
+	return err
+}
+
+func (s *Session) writeClosing(state *namedProperties) (err error) {
+	// A circular file may have lost the rundown with its oldest events.
+	for _, p := range s.config.providers() {
+		if s.config.Circular && etwusb.Names[p.guid()] != "" && !p.isOptional() {
+			err = errors.Join(err, explain("ask for the rundown", s.system.enableTrace(s.handle, p.guid(), codeLogState, verbose, keywordDefault|keywordRundown)))
+		}
+	}
+	if state.eventsLost+state.buffersLost > 0 {
+		err = errors.Join(err, s.write(trace.Mark{Kind: trace.MarkLossBefore, Continued: true})) // The file's header has the count.
+	}
+	if err != nil || s.failed {
+		return cmp.Or(err, errors.New("a mark could not be written"))
+	}
+	return s.write(trace.Mark{Kind: trace.MarkClose})
+}

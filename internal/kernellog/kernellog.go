@@ -1,0 +1,59 @@
+// Package kernellog picks, from the log of Linux, the errors about one USB port and its controller.
+package kernellog
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// Filter says whose errors count.
+type Filter struct {
+	Port usb.Port
+	// Controller is the name of its device, such as 0000:00:14.0.
+	Controller string
+}
+
+var (
+	record = regexp.MustCompile(`^([0-9]+),[^;]*;((\S+) (\S+): .*)`)
+	// enumerating matches the hub driver's account of an enumeration, which the trace shows too.
+	enumerating = regexp.MustCompile(`(?i)descriptor|address|enumerate|configuration|config index|can't set config|cannot enable|ep0 maxpacket`)
+	// dying matches what is worth a controller's while: it also complains of any device on it.
+	dying = regexp.MustCompile(`HC died|not responding|Host System Error|[Hh]ost halt failed`)
+)
+
+// Mark returns the mark for a record of /dev/kmsg, if that is an error that counts.
+func (f Filter) Mark(text string) (trace.Mark, bool) {
+	const levelMask, errorLevel = 7, 3
+	m := record.FindStringSubmatch(text)
+	if m == nil {
+		return trace.Mark{}, false
+	}
+	priority, _ := strconv.Atoi(m[1])
+	message, driver, device := m[2], m[3], m[4]
+	mark := trace.Mark{Kind: trace.MarkHostLog, Name: "the kernel logged: " + message}
+	switch {
+	case priority&levelMask > errorLevel:
+	case driver == "usb" && (device == string(f.Port) || device == f.portName()):
+		mark.Continued = enumerating.MatchString(message)
+		return mark, true
+	case device == f.Controller && dying.MatchString(message):
+		mark.Kind = trace.MarkHostError
+		return mark, true
+	}
+	return trace.Mark{}, false
+}
+
+// portName is how the kernel names the hub's port itself.
+func (f Filter) portName() string {
+	at := strings.LastIndexAny(string(f.Port), "-.")
+	hub, number := string(f.Port[:max(at, 0)]), f.Port[at+1:]
+	if !strings.Contains(hub, "-") {
+		hub = "usb" + hub
+	}
+	return fmt.Sprintf("%s-port%s", hub, number)
+}

@@ -1,0 +1,69 @@
+package rules
+
+import (
+	"math"
+	"slices"
+	"strings"
+
+	y "github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/trace"
+)
+
+func recordField(test func(*trace.Record) answer) *condition {
+	return allOf(eventIs(trace.ProviderEvent), &condition{readsRecords: true, test: func(s *subject) answer {
+		if s.detail < everything {
+			return undecided
+		}
+		return test(s.event.Record)
+	}})
+}
+
+// fieldDraft is a test of one field of a provider's event.
+type fieldDraft struct {
+	name   string
+	values []span[wide]
+	texts  []string
+}
+
+var fieldSyntax = y.Convert(y.Object(
+	y.Key("name", "The field's name. A member of a structure is written as a.b.", y.Text(), func(f *fieldDraft, v string) { f.name = v }).Required(),
+	y.Key("value", "The numbers that match.", spans(y.Scalar(parseWide), wide{true, 1 << 63}, wide{false, math.MaxUint64}, wide.compare),
+		func(f *fieldDraft, v []span[wide]) { f.values = v }),
+	y.Key("text", "The texts that match.", y.OneOrMore(y.Text()), func(f *fieldDraft, v []string) { f.texts = v }),
+), func(n y.Node, f fieldDraft) *condition {
+	if n.Has("value") == n.Has("text") {
+		n.Errorf("a field needs either value or text")
+	}
+	return recordField(f.test)
+})
+
+// test cannot tell if the event lacks the field, so that a misspelt name does not pass.
+func (f fieldDraft) test(r *trace.Record) answer {
+	found := noField
+	for _, each := range r.Fields {
+		switch {
+		case !strings.EqualFold(each.Name, f.name) || f.values != nil && each.Kind > trace.Hexadecimal:
+		case slices.Contains(f.texts, each.String()), within(f.values, wide{each.Kind == trace.Signed && int64(each.Number) < 0, each.Number}):
+			return yes
+		default:
+			found = no
+		}
+	}
+	return found
+}
+
+func providerKeys() []y.Field[conditionDraft] {
+	return []y.Field[conditionDraft]{
+		key("provider", "The ETW provider, by name or GUID. With this key, a selector matches that provider's events.", y.OneOrMore(y.Text()), func(v []string) *condition {
+			c := recordField(func(r *trace.Record) answer { return answerOf(slices.ContainsFunc(v, r.Provider.Is)) })
+			c.providers = v
+			return c
+		}),
+		key("event_name", "With provider: the event's name, or its id.", y.OneOrMore(y.Text()), func(v []string) *condition {
+			return recordField(func(r *trace.Record) answer {
+				return answerOf(slices.ContainsFunc(v, func(name string) bool { return strings.EqualFold(name, r.Name) }))
+			})
+		}),
+		key("field", "With provider: fields of the event, which must all match.", y.OneOrMore(fieldSyntax), func(v []*condition) *condition { return allOf(v...) }),
+	}
+}
