@@ -2,13 +2,14 @@
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config libusb-1.0-0-dev
 LAB_PACKAGES   := qemu-system-x86 busybox-static
-TEST_PACKAGES  := libxml2-utils tshark
+MINGW_PACKAGES := gcc-mingw-w64-x86-64-win32 bzip2 pkg-config
+TEST_PACKAGES  := libxml2-utils tshark $(MINGW_PACKAGES)
 BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
-LINT_VERSION := v2.15.0
-LINT         := bin/lint-$(LINT_VERSION)/golangci-lint
+LINT_VERSION := 2.12.2
+LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
 
-.PHONY: build demo demo-kernel test bench lint portable build-packages lab-packages
+.PHONY: build demo demo-kernel test bench lint portable windows build-packages lab-packages
 
 build: build-packages
 	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
@@ -31,11 +32,15 @@ bench: build
 lint: build-packages $(LINT)
 	$(LINT) run ./...
 
-# Builds and vets each supported combination of system and cgo.
-portable: build-packages
-	CGO_ENABLED=1 GOOS=linux sh -c 'go build ./... && go vet ./...'
-	CGO_ENABLED=0 GOOS=linux sh -c 'go build ./... && go vet ./...'
-	CGO_ENABLED=0 GOOS=windows sh -c 'go build ./... && go vet ./...'
+# Compiles and vets each supported combination of system and cgo.
+portable: build-packages windows
+	CGO_ENABLED=1 GOOS=linux go vet ./...
+	CGO_ENABLED=0 GOOS=linux go vet ./...
+	CGO_ENABLED=0 GOOS=windows go vet ./...
+
+windows:
+	@ci/install-packages $(MINGW_PACKAGES)
+	ci/build-windows
 
 build-packages:
 	@ci/install-packages $(BUILD_PACKAGES)
@@ -43,5 +48,7 @@ build-packages:
 lab-packages:
 	@ci/install-packages $(LAB_PACKAGES)
 
+# Compiling the linter takes minutes, which conda-forge's build saves where micromamba is installed.
 $(LINT):
-	GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	{ command -v micromamba && micromamba create -qy -p "$(CURDIR)/bin/lint-$(LINT_VERSION)" -c conda-forge golangci-lint=$(LINT_VERSION); } || \
+		GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

@@ -38,7 +38,7 @@ func TestStructuresAndConstantsAreThoseOfTheHeaders(t *testing.T) {
 	} {
 		claims = append(claims, fmt.Sprintf("%s == %d", name, value))
 	}
-	winabi.Check(t, []string{"wmistr.h", "evntrace.h", "evntcons.h"}, claims...)
+	winabi.Check(t, "#include <wmistr.h>\n#include <evntrace.h>\n#include <evntcons.h>", claims...)
 }
 
 // standIn plays Windows. It logs the calls, fails those that it is told to, and writes a constructed file.

@@ -186,7 +186,7 @@ func TestWhatIsNoUSBCaptureIsNamed(t *testing.T) {
 		"version: 1\nrules:\n":              "it looks like text/plain",
 		"\xfd7zXZ\x00\x00\x04":              "it looks like application/x-xz",
 		string(gzipped([]byte("%PDF-1.7"))): "it looks like application/pdf",
-		"\x00\x01\x02\x03\x04":              "neither pcap, pcapng nor usbmon text",
+		"\x00\x01\x02\x03\x04":              "neither pcap, pcapng, .etl nor usbmon text",
 		"\x1f\x8b\x00":                      "gzip file is damaged",
 		"\xd4\xc3\xb2\xa1":                  "cut off at byte 0",
 		string(classic(binary.LittleEndian, 1, false)):   "no USB capture: its link type is 1 (Ethernet)",

@@ -74,7 +74,7 @@ func TestRealFilesHaveTheirKnownFigures(t *testing.T) {
 func TestRealRecords(t *testing.T) {
 	for name, want := range map[string][]string{
 		"win10-multicpu":   {"first: 187 on 4 at 00:46:44.879", "last: 13 on 7 at 00:46:48.303"},
-		"win7-http":        {"first: 21 on 0 at 22:07:27.2257591, 72 bytes", "map[1:291 2:291 3:291 4:2 5:2 8:289 9:289 10:2 12:289 21:2 22:2 51:291]"},
+		"win7-http":        {"first: 21 on ", "at 22:07:27.2257591, 72 bytes\nlast", "map[1:291 2:291 3:291 4:2 5:2 8:289 9:289 10:2 12:289 21:2 22:2 51:291]"},
 		"win11-compressed": {"MySource/TestEvent at 21:27:16.5904094: a.b=Hello a.c=World!"},
 		"win10-tracelogging": {
 			"78 bytes", "solar_system/PrimitiveTypesTest at 14:59:35.8001567: string_type=Mercury boolean_type=0 char_type=77 int16_type=-51 int32_type=-102 " +

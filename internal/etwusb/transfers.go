@@ -54,7 +54,7 @@ func (d *Decoder) decodeTransfer(definition *definition) {
 	dev := d.device(f.number("UsbDevice"))
 	if r.Provider == USBPORT && !dev.described {
 		d.learnDevice(r, deviceFact, f)
-	} else if dev.controller == 0 {
+	} else if r.Provider != USBPORT && dev.controller == 0 {
 		dev.controller = f.number("UcxController")
 	}
 	if d.transfers.any = true; !d.isWanted(dev) {

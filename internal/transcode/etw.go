@@ -180,20 +180,22 @@ func (x *Traffic) ETW(pointerSize int, marked []trace.Event) []byte {
 	f := &ETL{Session: "usbproof-twin", PointerSize: pointerSize}
 	d := x.windowsDevice(f)
 	var steps []step
-	var last step
+	var last *trace.Transfer
 	for i := range x.Transfers {
 		// An xHCI controller sets the address unseen, and a refusal of bandwidth is no transfer.
 		if t := &x.Transfers[i]; !t.Setup.IsStandard(usb.SetAddress) && t.Status != trace.NoBandwidth {
 			if steps = append(steps, step{t.StartFrame, t.Start, func() { d.Transfer(t, t.StartFrame, false) }}); t.EndFrame != 0 {
-				last = step{t.EndFrame, t.End, func() { d.Transfer(t, t.StartFrame, true) }}
-				steps = append(steps, last)
+				steps = append(steps, step{t.EndFrame, t.End, func() { d.Transfer(t, t.StartFrame, true) }})
 			}
+			last = t
 		}
 	}
 	for _, e := range x.Events {
 		s := step{e.Frame, e.Time, func() { d.Cause(e) }}
-		if e.Kind == trace.EnumerationFailed {
-			s.frame, s.time = last.frame, last.time
+		if e.Kind == trace.EnumerationFailed && last.EndFrame == 0 {
+			continue // The host had not given up yet.
+		} else if e.Kind == trace.EnumerationFailed {
+			s.frame, s.time = last.EndFrame, last.End
 		}
 		if e.Device == x.device() {
 			steps = append(steps, s)

@@ -85,9 +85,15 @@ func TestScanFindsWhatConcernsUSBOnce(t *testing.T) {
 }
 
 func TestTheStructureIsThatOfTheHeaders(t *testing.T) {
-	winabi.Check(t, []string{"werapi.h"}, append(winabi.Layout[information]("WER_REPORT_INFORMATION"),
+	// The header uses these without declaring them, none in the structure that is checked. It has no submit flags.
+	const prelude = `
+#define WER_MAX_PREFERRED_MODULES_BUFFER 256
+#define HREPORT HANDLE
+#define PWER_SUBMIT_RESULT void *
+#include <werapi.h>`
+	winabi.Check(t, prelude, append(winabi.Layout[information]("WER_REPORT_INFORMATION"),
 		fmt.Sprint("WerReportNonCritical == ", nonCritical), fmt.Sprint("WerFileTypeOther == ", otherFile), fmt.Sprint("WerConsentNotAsked == ", consentNotAsked),
-		fmt.Sprint("WER_SUBMIT_QUEUE == ", submitToQueue), fmt.Sprint("WerReportQueued == ", resultQueued), fmt.Sprint("WerDisabled == ", resultDisabled))...)
+		fmt.Sprint("WerReportQueued == ", resultQueued), fmt.Sprint("WerDisabled == ", resultDisabled))...)
 }
 
 type standIn struct {

@@ -28,16 +28,13 @@ func Layout[T any](cType string) []string {
 	return claims
 }
 
-// Check has the compiler judge the claims. Without it, the test is skipped, or fails if CI is set.
-func Check(t *testing.T, headers []string, claims ...string) {
+// Check has the compiler judge the claims, after windows.h and the prelude. Without it, the test is skipped, or fails if CI is set.
+func Check(t *testing.T, prelude string, claims ...string) {
 	t.Helper()
 	if _, err := exec.LookPath(compiler); err != nil && os.Getenv("CI") == "" {
 		t.Skip(err)
 	}
-	source := "#include <stddef.h>\n#include <windows.h>\n"
-	for _, header := range headers {
-		source += fmt.Sprintf("#include <%s>\n", header)
-	}
+	source := "#include <stddef.h>\n#include <windows.h>\n" + prelude + "\n"
 	for _, claim := range claims {
 		source += fmt.Sprintf("_Static_assert(%s, %q);\n", claim, claim)
 	}
