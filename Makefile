@@ -8,6 +8,8 @@ BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
 LINT_VERSION := 2.12.2
 LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
+# The packages that have files which Linux leaves out.
+WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_other.go' -o -name nocgo.go)))
 
 .PHONY: build demo demo-kernel test bench lint portable windows build-packages lab-packages
 
@@ -31,6 +33,7 @@ bench: build
 
 lint: build-packages $(LINT)
 	$(LINT) run ./...
+	CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
 
 # Compiles and vets each supported combination of system and cgo.
 portable: build-packages windows

@@ -81,6 +81,8 @@ func (c Config) propertiesFor(session, file string) *namedProperties {
 }
 
 // logfile is EVENT_TRACE_LOGFILEW.
+//
+//nolint:unused // Only Windows uses its fields, but their offsets are tested everywhere.
 type logfile struct {
 	_        uint64
 	session  *uint16 `c:"LoggerName"`
@@ -101,7 +103,7 @@ type eventRecord struct {
 	dataSize  uint16        `c:"UserDataLength"`
 	items     *extendedItem `c:"ExtendedData"`
 	data      *byte         `c:"UserData"`
-	context   uintptr       `c:"UserContext"`
+	context   uintptr       `c:"UserContext"` //nolint:unused // As with logfile.
 }
 
 // extendedItem is EVENT_HEADER_EXTENDED_DATA_ITEM.

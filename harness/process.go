@@ -88,7 +88,7 @@ func (p *process) abandon() {
 	}
 	// The receiver ends only once its last report is taken.
 	go func() {
-		for range p.reports {
+		for range p.reports { //nolint:revive // Draining is the point.
 		}
 	}()
 }

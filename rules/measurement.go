@@ -37,10 +37,12 @@ func (w *measureWatcher) finish(e *ending, p *plan) conclusion {
 			m := g.measurement(l, s, r, e)
 			m.Outcome = outcome
 			c.measurements = append(c.measurements, m)
-			if outcome == verdict.Fail {
+			switch outcome {
+			case verdict.Fail:
 				c.broken = append(c.broken, g.finding(l, s, r, m, e))
-			} else if outcome == verdict.Inconclusive {
+			case verdict.Inconclusive:
 				c.doubts |= doubts
+			default:
 			}
 			if worst == nil || l.isWorse(r.value, worst.value) {
 				worst, text = r, m.Text

@@ -64,10 +64,12 @@ func (tr *Tracker) portReports(p *port, s usb.PortStatus) {
 		p.state = portEmpty
 	case enumerating:
 	case changed || p.state == portEmpty:
-		if p.state == portConnected {
+		switch p.state {
+		case portConnected:
 			tr.detach(p, NoSymptom)
-		} else if p.state == portUnknown {
+		case portUnknown:
 			p.bus.lastChanged, p.changedAt = p, p.bus.now
+		default:
 		}
 		tr.attach(p)
 	default:

@@ -290,13 +290,14 @@ func (tr *Tracker) conclude(n *node) {
 		n.Queued = min(max(0, d.lastControlEnd.Sub(n.Start)), n.End.Sub(n.Start))
 		d.lastControlEnd = n.End
 	}
-	if n.Status != OK {
+	switch {
+	case n.Status != OK:
 		tr.concludeTrouble(n)
-	} else if n.Type == usb.Control {
+	case n.Type == usb.Control:
 		if n.HasSetup() && n.Setup.Kind() == usb.StandardRequest {
 			d.learn(&n.Transfer)
 		}
-	} else if d.assumedHub && n.Type != usb.Interrupt {
+	case d.assumedHub && n.Type != usb.Interrupt:
 		d.Hub, d.assumedHub = false, false
 	}
 	if n.Status == OK || n.Status == Stall {

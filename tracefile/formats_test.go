@@ -91,7 +91,7 @@ func TestHostFormatsKeepEveryTransfer(t *testing.T) {
 			if t.Type == usb.Isochronous {
 				t.Data = nil // The formats lay packets out differently.
 			}
-			all = append(all, fmt.Sprint(describe.Name(&t), t.Status, t.Length, t.End.Sub(t.Start), t.PacketCount, t.PacketErrors, t.Data))
+			all = append(all, fmt.Sprint(describe.Name(&t), t.Status, t.Length, t.End.Sub(t.Start), t.PacketCount, t.PacketErrors, fmt.Sprintf(" %x", t.Data)))
 		}
 		return all
 	}

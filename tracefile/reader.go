@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"slices"
 	"sync/atomic"
 
 	"github.com/usbproof/usbproof/internal/etl"
@@ -141,7 +142,7 @@ func (r *Reader) endFile(err error) {
 	}
 	if len(r.parts) == 0 {
 		last, refusal := r.format.finish()
-		if r.queued, r.err = append(last, cut...), io.EOF; refusal != nil {
+		if r.queued, r.err = slices.Concat(last, cut), io.EOF; refusal != nil {
 			r.queued, r.err = nil, r.named(refusal)
 		}
 		return
@@ -151,7 +152,7 @@ func (r *Reader) endFile(err error) {
 	}
 	if r.queued = cut; cut != nil || r.parts[0].followsGap {
 		r.format.lose()
-		r.queued = append(cut, *mark(r.frame, 0, &trace.Mark{Kind: trace.MarkLoss}))
+		r.queued = append(r.queued, *mark(r.frame, 0, &trace.Mark{Kind: trace.MarkLoss}))
 	}
 	r.err = r.nextPart()
 }

@@ -216,9 +216,9 @@ ffff03 300 E Ii:005:03 -28 0
 
 func TestText(t *testing.T) {
 	e := mustRead(t, []byte(text))
-	got := fmt.Sprint(e[0].Frame, e[0].Bus, e[0].Address, e[0].Setup, e[1].Time.Sub(e[0].Time), e[1].Length, e[1].Data,
+	got := fmt.Sprint(e[0].Frame, e[0].Bus, e[0].Address, e[0].Setup, e[1].Time.Sub(e[0].Time), e[1].Length, fmt.Sprintf(" %x ", e[1].Data),
 		e[2].Frame, e[2].Type, e[2].Endpoint, e[2].PacketCount, e[2].PacketErrors, len(e[2].Packets), e[3].Kind == trace.Refuse, e[3].Endpoint, e[3].Status)
-	if want := "2 2 5 GET_DESCRIPTOR(DEVICE) 200µs 18 [18 1 0 2 0 0] 5 isochronous 0x81 8 2 5 true 0x83 no-bandwidth"; got != want {
+	if want := "2 2 5 GET_DESCRIPTOR(DEVICE) 200µs 18 120100020000 5 isochronous 0x81 8 2 5 true 0x83 no-bandwidth"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)

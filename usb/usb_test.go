@@ -2,6 +2,7 @@ package usb_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -63,7 +64,7 @@ func TestAConfigurationIsDecodedAsFarAsItGoes(t *testing.T) {
 	whole := []byte{9, 2, 25, 0, 1, 1, 0, 0xa0, 50, 9, 4, 0, 1, 1, 1, 2, 0, 5, 7, 5, 0x84, 1, 0x00, 0x14, 4}
 	c, _ := usb.ParseConfiguration(whole)
 	want := usb.EndpointDescriptor{Address: 0x84, Type: usb.Isochronous, MaxPacketSize: 1024, Transactions: 3, Interval: 4}
-	if !c.Whole || !c.RemoteWakeup || *c.Setting(0, 1).Endpoint(0x84) != want || fmt.Sprint(c.Strings) != "[5]" {
+	if !c.Whole || !c.RemoteWakeup || *c.Setting(0, 1).Endpoint(0x84) != want || !slices.Equal(c.Strings, []uint8{5}) {
 		t.Errorf("got %+v", c)
 	}
 	for size := range whole {

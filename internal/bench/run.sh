@@ -27,14 +27,20 @@ hyperfine --shell=none --warmup 1 --runs 5 --export-csv times.csv \
 streamed() {
 	./bench -events "$2" | /usr/bin/time -a -o times.csv -f "$1,%e,%U,%S,%M" "$usbproof" check - >/dev/null
 }
-streamed streamed "$events"
+# The short run is the noisier one, so it is the mean of several.
+for _ in 1 2 3 4 5; do streamed streamed "$events"; done
 streamed streamed-long $((events * 10))
 
 awk -F, '
 function row(measure, figures, target, holds) { printf "| %s | %s | %s | %s |\n", measure, figures, target, holds ? "met" : "MISSED" }
 function ratio(a, b, format) { return sprintf("%.3g s against %.3g s: " format, wall[a], wall[b], wall[a] / wall[b]) }
 NF == 8 { wall[$1] = $4 } # The median.
-NF == 5 { wall[$1] = $2; cpu[$1] = $3 + $4; peak[$1] = $5 / 1024 }
+NF == 5 {
+	n = ++runs[$1]
+	wall[$1] += ($2 - wall[$1]) / n
+	cpu[$1] += ($3 + $4 - cpu[$1]) / n
+	if ($5 / 1024 > peak[$1]) peak[$1] = $5 / 1024
+}
 END {
 	print "| Measure | Result | Target | |\n|---|---|---|---|"
 	row("tshark against `check`, on a tenth of the file", ratio("tshark", "check-tenth", "%.0f times as long"), "40 times", wall["tshark"] >= 40 * wall["check-tenth"])

@@ -69,11 +69,12 @@ func (r *row) line() string {
 		address = fmt.Sprintf("%d.%d", r.Bus, *r.Address)
 	}
 	endpoint, status, details := fmt.Sprintf("%s %s %s", r.Type, strings.ToUpper(r.Direction), r.Endpoint), cmp.Or(r.Status, "?"), r.Details
-	if r.Provider != "" {
+	switch {
+	case r.Provider != "":
 		endpoint, status = "provider event", ""
-	} else if r.Event != "" {
+	case r.Event != "":
 		endpoint, status, details = "bus event", r.Event, strings.TrimSuffix(r.Device+": "+r.Details, ": ")
-	} else if r.Request != "" {
+	case r.Request != "":
 		details = strings.TrimSuffix(r.Request+": "+r.Details, ": ")
 	}
 	if size = optional(r.Length); r.Requested != nil && (r.Length == nil || *r.Length != *r.Requested) {

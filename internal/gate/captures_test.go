@@ -16,9 +16,9 @@ import (
 	"github.com/usbproof/usbproof/verdict"
 )
 
-func check(t *testing.T, path string, options gate.Options) *verdict.Report {
+func check(t *testing.T, path string) *verdict.Report {
 	t.Helper()
-	report, err := gate.Check(options, path)
+	report, err := gate.Check(gate.Options{}, path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +66,7 @@ func TestEachKnownFaultIsOneFinding(t *testing.T) {
 	}
 	for _, path := range files {
 		t.Run(filepath.Base(path), func(t *testing.T) {
-			want, report := answers[filepath.Base(path)], check(t, path, gate.Options{})
+			want, report := answers[filepath.Base(path)], check(t, path)
 			got := raised(report)
 			if report.Verdict != want.verdict || len(report.Devices) != 1 || len(got) != min(1, len(want.rule)) {
 				t.Fatalf("verdict %s on %d devices, with %+v", report.Verdict, len(report.Devices), got)
@@ -110,7 +110,7 @@ func TestTotalsAgreeWithWireshark(t *testing.T) {
 			if err != nil || json.Unmarshal(text, &want) != nil {
 				t.Fatal("cannot read the expected figures:", err)
 			}
-			got := check(t, path, gate.Options{}).Captures[0].Totals
+			got := check(t, path).Captures[0].Totals
 			if stem(path) == "usbmon-same-bus-twice" && *got.ControlLatencyMax >= 5902 && *got.ControlLatencyMax <= 5905 {
 				got.ControlLatencyMax = want.ControlLatencyMax // Each copy of an event has its own time.
 			}
@@ -160,7 +160,7 @@ func TestStandardRulesRaiseOnlyWhatRealCapturesJustify(t *testing.T) {
 	for _, path := range publicCaptures(t) {
 		t.Run(stem(path), func(t *testing.T) {
 			var got []string
-			for _, r := range raised(check(t, path, gate.Options{})) {
+			for _, r := range raised(check(t, path)) {
 				if r.Outcome != verdict.Inconclusive || !strings.HasPrefix(r.Message, "events are missing from the trace") && !strings.HasPrefix(r.Message, "the trace has no traffic") {
 					got = append(got, fmt.Sprint(r.Device, " ", r.Name, " ", r.Outcome))
 				}
@@ -181,7 +181,7 @@ func TestWireCapturesHaveTheTransfersThatTheirPacketsShow(t *testing.T) {
 		"wire-fullspeed-cdc.pcapng":     "{15 6 0 0} 3 stalls, Skipped 39 packets of other link types.",
 		"wire-split-nyet.pcap":          "{8 0 0 0} 0 stalls",
 	} {
-		report := check(t, shared.Path(t, "captures/public/"+name), gate.Options{})
+		report := check(t, shared.Path(t, "captures/public/"+name))
 		totals := report.Captures[0].Totals
 		if got := strings.Join(append([]string{fmt.Sprint(totals.Transfers, totals.Status.Stall, " stalls")}, report.Notes[1:]...), ", "); got != want {
 			t.Errorf("%s: got %s", name, got)
@@ -190,7 +190,7 @@ func TestWireCapturesHaveTheTransfersThatTheirPacketsShow(t *testing.T) {
 }
 
 func TestAnErrorStormIsGrouped(t *testing.T) {
-	report := check(t, shared.Path(t, "captures/public/usbmon-bluetooth-error-storm.pcapng.gz"), gate.Options{})
+	report := check(t, shared.Path(t, "captures/public/usbmon-bluetooth-error-storm.pcapng.gz"))
 	findings := raised(report)[0].Findings
 	if len(findings) != 2 || findings[0].Count < 75_000 || findings[1].Count != 1 {
 		t.Errorf("want the storm and one failed request, got %+v", findings)

@@ -85,7 +85,7 @@ func TestARunPassesOnlyIfAllOfItWasRecorded(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			r := goodRecording(t)
 			c.change(r)
-			report := check(t, r.write(t), gate.Options{})
+			report := check(t, r.write(t))
 			var got []string
 			for _, result := range raised(report) {
 				if result.Kind != verdict.Rule {
@@ -106,7 +106,7 @@ func TestALaterAttemptErasesNoFailure(t *testing.T) {
 		r.entries = append(r.entries, e)
 	}
 	r.entries[3].Result.Outcome = verdict.Fail
-	report := check(t, r.write(t), gate.Options{})
+	report := check(t, r.write(t))
 	if got := raised(report); report.Verdict != verdict.Fail || len(got) != 1 || got[0].Attempt != 1 || len(report.Captures) != 2 {
 		t.Errorf("verdict %s with %+v", report.Verdict, got)
 	}
@@ -119,7 +119,7 @@ func TestAJournalThatIsCutAnywhereNeverPasses(t *testing.T) {
 	must(t, err)
 	for size := len(whole) - 2; size >= 0; size -= 1 + (len(whole)-size)/8 {
 		must(t, os.WriteFile(path, whole[:size], 0o666))
-		if report := check(t, dir, gate.Options{}); report.Verdict != verdict.Inconclusive {
+		if report := check(t, dir); report.Verdict != verdict.Inconclusive {
 			t.Fatalf("cut at %d of %d bytes: %s", size, len(whole), report.Verdict)
 		}
 	}

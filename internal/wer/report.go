@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -45,7 +44,7 @@ func Read(in io.Reader) (*Report, error) {
 	} else if len(raw) > maxSize {
 		return nil, errors.New("the report is past the limit of 4 MiB")
 	}
-	var unmarked encoding.Encoding = unicode.UTF8
+	unmarked := unicode.UTF8
 	if bytes.HasPrefix(raw, wideStart) {
 		unmarked = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	}

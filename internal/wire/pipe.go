@@ -127,8 +127,10 @@ func (p *pipe) strike(t *transaction) {
 		p.errors++
 	}
 	if t.toggle != none {
-		buffer := append(p.unconfirmed.data[:0], t.data...)
-		p.unconfirmed, p.unconfirmed.data = *t, buffer
+		buffer := p.unconfirmed.data
+		p.unconfirmed = *t
+		buffer = append(buffer[:0], t.data...)
+		p.unconfirmed.data = buffer
 	}
 	if p.strikes++; p.strikes == maxStrikes {
 		p.complete(trace.BusError, t.last)

@@ -186,10 +186,10 @@ func (n Node) is(kind yaml.Kind) bool {
 			return "a single value"
 		}
 	}
-	switch {
-	case n.yaml.Kind == kind:
+	switch n.yaml.Kind {
+	case kind:
 		return true
-	case n.yaml.Kind == yaml.ScalarNode:
+	case yaml.ScalarNode:
 		n.Errorf("expected %s, not %q", describe(kind), shorten(n.yaml.Value))
 	default:
 		n.Errorf("expected %s, not %s", describe(kind), describe(n.yaml.Kind))
