@@ -146,11 +146,14 @@ func (s *Session) writeOpening() error {
 	return err
 }
 
-// Mark writes a mark into the trace, as an event of the provider usbproof.
+// Mark writes a mark into the trace, as an event of the provider usbproof. After a trace.MarkSync, the file has all that came before.
 func (s *Session) Mark(m trace.Mark) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.write(m)
+	if err := s.write(m); err != nil || m.Kind != trace.MarkSync {
+		return err
+	}
+	return explain("flush the ETW session", s.system.controlTrace(s.name, emptyProperties(), codeFlush))
 }
 
 func (s *Session) write(m trace.Mark) error {

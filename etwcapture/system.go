@@ -38,8 +38,8 @@ type markEvent struct {
 }
 
 const (
-	codeEnable, codeLogState = 1, 2
-	codeQuery, codeStop      = 0, 1
+	codeEnable, codeLogState       = 1, 2
+	codeQuery, codeStop, codeFlush = 0, 1, 3
 )
 
 // The Windows error codes that have a remedy.

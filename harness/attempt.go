@@ -7,11 +7,14 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/verdict"
 )
 
 const (
@@ -34,6 +37,15 @@ type attempt struct {
 	// release and recorder are nil until the port is reserved and recorded.
 	release  func()
 	recorder Recorder
+	phases   int
+	// planned is set once a spec was selected, and accounted once one has run or the journal says why none has.
+	planned, accounted bool
+	// unpassed counts the results and problems that keep it from passing.
+	unpassed int
+
+	// filesMu guards files, to which the recorder adds.
+	filesMu sync.Mutex
+	files   []string
 }
 
 func (a *attempt) journal(e runfolder.Entry) {
@@ -44,9 +56,40 @@ func (a *attempt) journal(e runfolder.Entry) {
 func (a *attempt) complain(err error) {
 	if err != nil {
 		p := problemOf(err)
+		a.accounted, a.unpassed = true, a.unpassed+1
 		a.journal(runfolder.Entry{Problem: p})
 		a.progress.say(a.device.name, p.Message)
 	}
+}
+
+func (a *attempt) journalResult(result *verdict.Result) {
+	result.Device, result.Attempt = a.device.name, a.number
+	if a.accounted = a.accounted || result.Outcome != verdict.Skipped; result.Outcome == verdict.Fail || result.Outcome == verdict.Inconclusive {
+		a.unpassed++
+	}
+	a.journal(runfolder.Entry{Result: result})
+}
+
+// test runs the specs, and then the steps.
+func (a *attempt) test(ctx context.Context, device trace.Attached) error {
+	if a.planSteps(); a.needsLibusb() {
+		if err := a.runSpecs(ctx, device); err != nil {
+			return err
+		}
+	}
+	// Without a narrowed selection the plan promises each suite, and the gate holds the run to that.
+	switch err, selection := a.runSteps(ctx, device), a.selection(a.device); {
+	case err != nil || a.accounted || !selection.Narrowed():
+		return err
+	case !a.planned:
+		return fmt.Errorf("no spec is selected: %s matches none; --list shows them", selection)
+	default:
+		return fmt.Errorf("no spec ran: those that %s selects do not apply to the device, or lack a key in the bench file", selection)
+	}
+}
+
+func (a *attempt) needsLibusb() bool {
+	return a.Serve != nil || slices.ContainsFunc(a.device.suites, func(suite string) bool { return suite != worker.StepsSuite })
 }
 
 func (a *attempt) run(ctx context.Context) {
@@ -54,9 +97,7 @@ func (a *attempt) run(ctx context.Context) {
 	if err == nil {
 		a.journal(runfolder.Entry{Found: &found})
 		a.progress.say(a.device.name, strings.TrimSuffix(fmt.Sprintf("%s on port %s, %s speed", found.ID, found.Port, found.Speed), ", unknown speed"))
-		if len(a.device.suites) > 0 {
-			err = a.supervise(ctx, found)
-		}
+		err = a.test(ctx, found)
 		a.linger(ctx, found)
 	} else if ctx.Err() != nil {
 		err = interruption(ctx)
@@ -86,7 +127,7 @@ func (a *attempt) acquire(ctx context.Context) (trace.Attached, error) {
 	if err == nil && a.release == nil {
 		a.release, err = a.Host.Reserve(found.Port)
 	}
-	if err == nil {
+	if err == nil && a.needsLibusb() {
 		err = a.mayTakeOver(found)
 	}
 	switch {
@@ -118,7 +159,7 @@ func (a *attempt) watchPort(ctx context.Context) (trace.Attached, error) {
 	case err != nil:
 		return trace.Attached{}, err
 	case match != nil:
-		if err := a.mayTakeOver(*match); err != nil {
+		if err := a.mayTakeOver(*match); err != nil && a.needsLibusb() {
 			return *match, err
 		}
 		return *match, a.record(*match)
@@ -135,21 +176,9 @@ func (a *attempt) mayTakeOver(device trace.Attached) error {
 		return fmt.Errorf("%s on port %s is not taken over: %w", device.ID, device.Port, err)
 	}
 	// Where libusb cannot put a driver aside, the device must have the right one once the host has settled on it.
-	if host, ok := a.Host.(interface{ canOpen(trace.Attached) error }); ok && len(a.device.suites) > 0 && device.Configuration != 0 {
+	if host, ok := a.Host.(interface{ canOpen(trace.Attached) error }); ok && device.Configuration != 0 {
 		return host.canOpen(device)
 	}
-	return nil
-}
-
-func (a *attempt) record(device trace.Attached) error {
-	name, capture := runfolder.CaptureName(a.device.name, a.number, 1, a.Host.CaptureExtension()), a.device.capture
-	capture.File = a.folder.Path(name)
-	recorder, err := a.Host.Record(device, capture)
-	if err != nil {
-		return fmt.Errorf("start the capture: %w", err)
-	}
-	a.recorder = recorder
-	a.journal(runfolder.Entry{Capture: name})
 	return nil
 }
 

@@ -29,13 +29,18 @@ const (
 	maxWatchdog    = time.Hour
 )
 
-// suiteNames is in the order in which the suites run.
-var suiteNames = []string{worker.ControlSuite, worker.BulkSuite, worker.InterruptSuite, worker.IsochronousSuite, worker.PowerSuite}
-
 func inRunningOrder(suites []string) []string {
-	return slices.DeleteFunc(slices.Clone(suiteNames), func(name string) bool {
+	return slices.DeleteFunc(slices.Clone(worker.Suites), func(name string) bool {
 		return !slices.ContainsFunc(suites, func(s string) bool { return strings.EqualFold(s, name) })
 	})
+}
+
+func suitesType() yamldoc.Type[[]string] {
+	var suites []yamldoc.Choice[string]
+	for _, name := range worker.Suites {
+		suites = append(suites, yamldoc.Choice[string]{Word: name, Value: name})
+	}
+	return yamldoc.Convert(yamldoc.List(yamldoc.Enum(suites...)), func(_ yamldoc.Node, v []string) []string { return inRunningOrder(v) })
 }
 
 // benchDevice is one device of a bench file, with the defaults filled in.
@@ -45,8 +50,11 @@ type benchDevice struct {
 	wait, watchdog time.Duration
 	capture        Capture
 	filesFailure   bool
-	suites, rules  []string
-	workloads      workloads.Plan
+	// promised are those of the suites that must run a spec: all but a default one whose endpoints are optional.
+	suites, promised []string
+	rules            []string
+	steps            []command
+	workloads        workloads.Plan
 }
 
 type benchFile struct {
@@ -54,13 +62,13 @@ type benchFile struct {
 }
 
 // BenchSchema returns the JSON Schema of bench files, for editors.
-func BenchSchema() ([]byte, error) { return yamldoc.Schema("usbproof bench file", benchType()) }
+func BenchSchema() ([]byte, error) { return yamldoc.Schema("usbproof bench file", benchType("")) }
 
 // parseBench reports every mistake at once. The rule paths that it returns can be opened as they are.
 func parseBench(path, text string) ([]*benchDevice, error) {
 	var mistakes yamldoc.Mistakes
 	var devices []*benchDevice
-	for _, entry := range yamldoc.Read(path, text, benchType(), &mistakes).devices {
+	for _, entry := range yamldoc.Read(path, text, benchType(path), &mistakes).devices {
 		d := &entry.Value
 		for _, earlier := range devices {
 			if earlier.name == d.name {
@@ -80,22 +88,36 @@ func parseBench(path, text string) ([]*benchDevice, error) {
 	return devices, nil
 }
 
-func benchType() yamldoc.Type[benchFile] {
+func benchType(path string) yamldoc.Type[benchFile] {
 	return yamldoc.Object(
 		yamldoc.Key("version", "The version of this format.", yamldoc.Version(benchVersion), func(*benchFile, int) {}).Required(),
-		yamldoc.Key("devices", "The devices to test, one after another.", yamldoc.OneOrMore(yamldoc.Locate(deviceType())),
+		yamldoc.Key("devices", "The devices to test, one after another.", yamldoc.OneOrMore(yamldoc.Locate(profiledDeviceType(path))),
 			func(b *benchFile, v []yamldoc.Located[benchDevice]) { b.devices = v }).Required(),
 		yamldoc.Anchors[benchFile](),
 	)
 }
 
-func deviceType() yamldoc.Type[benchDevice] {
+// profiledDeviceType reads a device on top of the profile that it names.
+func profiledDeviceType(path string) yamldoc.Type[benchDevice] {
+	plain := deviceType(profile{workloads: defaultPlan()}, nil)
+	return yamldoc.Subject("device", yamldoc.Depending(plain, func(n yamldoc.Node) yamldoc.Type[benchDevice] {
+		name, named := yamldoc.Peek(n.Field("profile"), yamldoc.Text())
+		if !named || !n.Has("profile") {
+			return plain
+		}
+		p, err := loadProfile(path, name)
+		if err != nil {
+			p = profile{workloads: defaultPlan()}
+		}
+		return deviceType(p, err)
+	}))
+}
+
+func deviceType(base profile, profileErr error) yamldoc.Type[benchDevice] {
 	type device = benchDevice
-	var suites []yamldoc.Choice[string]
-	for _, name := range suiteNames {
-		suites = append(suites, yamldoc.Choice[string]{Word: name, Value: name})
-	}
-	fields := yamldoc.ObjectFrom(device{wait: defaultWait, workloads: defaultPlan()},
+	profileName := yamldoc.Scalar(func(name string) (string, error) { return name, profileErr }).Suggesting(Profiles()...)
+	step := commandType(yamldoc.Key("name", "The step's name, as a phase and in reports.", yamldoc.Scalar(parseName), func(c *command, v string) { c.name = v }).Required())
+	fields := append([]yamldoc.Field[device]{
 		yamldoc.Key("name", "The device's name in reports.", yamldoc.Scalar(parseName), func(d *device, v string) { d.name = v }).Required(),
 		yamldoc.Key("id", "The vendor and product id.", yamldoc.ID(), func(d *device, v usb.ID) { d.id = &v }),
 		yamldoc.Key("serial", "The serial number.", yamldoc.Text(), func(d *device, v string) { d.serial = v }),
@@ -106,27 +128,38 @@ func deviceType() yamldoc.Type[benchDevice] {
 		yamldoc.Key("capture", "How to record.", captureType(), func(d *device, v Capture) { d.capture = v }),
 		yamldoc.Key("report_to_wer", "On Windows: queue a failure with Windows Error Reporting, which may send it to Microsoft.", yamldoc.Bool(),
 			func(d *device, v bool) { d.filesFailure = v }),
-		yamldoc.Key("suites", "The suites to run.", yamldoc.List(yamldoc.Enum(suites...)), func(d *device, v []string) { d.suites = inRunningOrder(v) }),
 		yamldoc.Key("rules", "Rule files, relative to this one, and built-in packs.", yamldoc.OneOrMore(yamldoc.Text().Suggesting(rules.Packs()...)),
 			func(d *device, v []string) { d.rules = v }),
-		yamldoc.Key("workloads", "The traffic that the device takes.", planType(), func(d *device, v workloads.Plan) { d.workloads = v }),
-	)
-	return yamldoc.Subject("device", yamldoc.Convert(fields, completeDevice))
+		yamldoc.Key("steps", "Commands to run after the suites, each as a phase.", yamldoc.List(step), func(d *device, v []command) { d.steps = v }),
+		yamldoc.Key("profile", "A built-in profile, or a file, with the defaults for suites, allow and workloads.", profileName, func(*device, string) {}),
+	}, trafficFields(base.workloads, func(d *device) (*[]string, *workloads.Plan) { return &d.suites, &d.workloads })...)
+	defaults := device{wait: defaultWait, capture: defaultCapture, suites: base.suites, workloads: base.workloads}
+	return yamldoc.Convert(yamldoc.ObjectFrom(defaults, fields...), completeDevice)
 }
 
 func completeDevice(n yamldoc.Node, d benchDevice) benchDevice {
 	if d.selector == (selector{}) {
 		n.Errorf("say which device it is, with id, serial or port")
 	}
-	suites, longest := []string{worker.ControlSuite}, d.workloads.Control.Timeout
+	usual, longest := []string{worker.Chapter9Suite, worker.ControlSuite}, d.workloads.Control.Timeout
+	var optional []string
 	for _, e := range []*workloads.Endpoints{d.workloads.Bulk, d.workloads.Interrupt, d.workloads.Isochronous} {
 		if e != nil {
-			suites, longest = append(suites, e.Type.String()), max(longest, e.Timeout)
+			if usual, longest = append(usual, e.Type.String()), max(longest, e.Timeout); e.Optional && !n.Has("suites") {
+				optional = append(optional, e.Type.String())
+			}
 		}
 	}
-	if !n.Has("suites") {
-		d.suites = suites
+	if d.suites == nil {
+		d.suites = usual
 	}
+	for i, step := range d.steps {
+		d.suites = inRunningOrder(append(slices.Clone(d.suites), worker.StepsSuite))
+		if slices.ContainsFunc(d.steps[:i], func(other command) bool { return other.name == step.name }) {
+			n.Field("steps").Errorf("two are named %q", step.name)
+		}
+	}
+	d.promised = slices.DeleteFunc(slices.Clone(d.suites), func(suite string) bool { return slices.Contains(optional, suite) })
 	if d.rules == nil {
 		d.rules = []string{rules.Standard}
 	}

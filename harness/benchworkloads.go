@@ -16,6 +16,8 @@ const (
 	maxTimeout  = 10 * time.Minute
 	maxTransfer = 1 << 20
 	maxDepth    = 64
+	// maxResets leaves room in the expectations that one phase may have.
+	maxResets = 1000
 	// maxInFlight leaves room for a loopback, and a second rig, in the 16 MiB that usbfs has for all.
 	maxInFlight = 4 << 20
 	// maxControlData and maxPackets are libusb's and usbfs's.
@@ -26,16 +28,33 @@ const (
 var defaultSettings = workloads.Settings{Count: 100, Timeout: usb.MaxRequestTime}
 
 func defaultPlan() workloads.Plan {
-	return workloads.Plan{Control: workloads.Requests{Settings: defaultSettings, Size: 64}}
+	return workloads.Plan{
+		Control: workloads.Requests{Settings: defaultSettings, Size: 64},
+		Mixed:   5 * time.Second, Soak: time.Hour, Resets: 20, ReadyWithin: 5 * time.Second, Baud: 115200, Polling: 2 * time.Second, StorageReads: 100,
+	}
 }
 
-func planType() yamldoc.Type[workloads.Plan] {
+// planType has the defaults of base, which is a profile's plan.
+func planType(base workloads.Plan) yamldoc.Type[workloads.Plan] {
 	type plan = workloads.Plan
-	return yamldoc.ObjectFrom(defaultPlan(),
-		yamldoc.Key("control", "Traffic on endpoint 0.", controlType(), func(p *plan, v workloads.Requests) { p.Control = v }),
-		yamldoc.Key("bulk", "Bulk traffic.", endpointsType(usb.Bulk), func(p *plan, v workloads.Endpoints) { p.Bulk = &v }),
-		yamldoc.Key("interrupt", "Interrupt traffic.", endpointsType(usb.Interrupt), func(p *plan, v workloads.Endpoints) { p.Interrupt = &v }),
-		yamldoc.Key("isochronous", "Isochronous traffic.", endpointsType(usb.Isochronous), func(p *plan, v workloads.Endpoints) { p.Isochronous = &v }),
+	duration := func(doc string, set func(*plan, time.Duration)) yamldoc.Field[plan] {
+		return yamldoc.Key("duration", doc, durationBetween(time.Millisecond, maxDuration), set)
+	}
+	return yamldoc.ObjectFrom(base,
+		yamldoc.Key("control", "Traffic on endpoint 0.", controlType(base.Control), func(p *plan, v workloads.Requests) { p.Control = v }),
+		yamldoc.Key("bulk", "Bulk traffic.", endpointsType(usb.Bulk, base.Bulk), func(p *plan, v workloads.Endpoints) { p.Bulk = &v }),
+		yamldoc.Key("interrupt", "Interrupt traffic.", endpointsType(usb.Interrupt, base.Interrupt), func(p *plan, v workloads.Endpoints) { p.Interrupt = &v }),
+		yamldoc.Key("isochronous", "Isochronous traffic.", endpointsType(usb.Isochronous, base.Isochronous), func(p *plan, v workloads.Endpoints) { p.Isochronous = &v }),
+		yamldoc.Group("mixed", "For the mixed suite.", duration("How long all types run at once.", func(p *plan, v time.Duration) { p.Mixed = v })),
+		yamldoc.Group("soak", "For the soak suite.", duration("How long all types run at once.", func(p *plan, v time.Duration) { p.Soak = v })),
+		yamldoc.Group("enumeration", "For the enumeration suite.",
+			yamldoc.Key("count", "How often to reset the device.", yamldoc.Integer(1, maxResets), func(p *plan, v int) { p.Resets = v }),
+			yamldoc.Key("ready_within", "How long a reset and the enumeration after it may take.", durationBetween(time.Millisecond, 20*time.Second),
+				func(p *plan, v time.Duration) { p.ReadyWithin = v })),
+		yamldoc.Group("cdc", "For the cdc suite.", yamldoc.Key("baud", "The port's rate.", yamldoc.Integer(1, math.MaxInt32), func(p *plan, v int) { p.Baud = v })),
+		yamldoc.Group("hid", "For the hid suite.", duration("How long each interface is polled.", func(p *plan, v time.Duration) { p.Polling = v })),
+		yamldoc.Group("storage", "For the storage suite.",
+			yamldoc.Key("count", "The places to read at.", yamldoc.Integer(1, maxCount), func(p *plan, v int) { p.StorageReads = v })),
 	)
 }
 
@@ -47,7 +66,7 @@ func settingsFields[T any](of func(*T) *workloads.Settings) []yamldoc.Field[T] {
 	patterns := yamldoc.Enum(choice{Word: "none", Value: workloads.None}, choice{Word: "zeros", Value: workloads.Zeros}, choice{Word: "mod63", Value: workloads.Mod63})
 	requests := yamldoc.List(yamldoc.Named("request", new(requestType())))
 	return []yamldoc.Field[T]{
-		yamldoc.Key("count", "The transfers in each spec.", yamldoc.Integer(1, maxCount), func(t *T, v int) { of(t).Count = v }),
+		yamldoc.Key("count", "The transfers in each spec.", yamldoc.Integer(1, maxCount), func(t *T, v int) { of(t).Count, of(t).Duration = v, 0 }),
 		yamldoc.Key("duration", "How long each spec runs, instead of count.", durationBetween(time.Millisecond, maxDuration),
 			func(t *T, v time.Duration) { of(t).Duration = v }),
 		yamldoc.Key("timeout", "How long to wait for each transfer.", durationBetween(time.Millisecond, maxTimeout),
@@ -65,7 +84,7 @@ func checkSettings(n yamldoc.Node) {
 	}
 }
 
-func controlType() yamldoc.Type[workloads.Requests] {
+func controlType(base workloads.Requests) yamldoc.Type[workloads.Requests] {
 	type requests = workloads.Requests
 	type loop = workloads.RequestLoop
 	loopback := yamldoc.Object(
@@ -78,13 +97,13 @@ func controlType() yamldoc.Type[workloads.Requests] {
 		yamldoc.Key("loopback", "Requests that store data and read it back.", loopback, func(r *requests, v loop) { r.Loopback = &v }),
 		yamldoc.Key("size", "The bytes in the data stage.", sizeUpTo(maxControlData), func(r *requests, v int) { r.Size = v }),
 	}, settingsFields(func(r *requests) *workloads.Settings { return &r.Settings })...)
-	return yamldoc.Convert(yamldoc.ObjectFrom(defaultPlan().Control, fields...), func(n yamldoc.Node, r requests) requests {
+	return yamldoc.Convert(yamldoc.ObjectFrom(base, fields...), func(n yamldoc.Node, r requests) requests {
 		checkSettings(n)
 		return r
 	})
 }
 
-func endpointsType(kind usb.TransferType) yamldoc.Type[workloads.Endpoints] {
+func endpointsType(kind usb.TransferType, base *workloads.Endpoints) yamldoc.Type[workloads.Endpoints] {
 	type endpoints = workloads.Endpoints
 	type loop = workloads.EndpointLoop
 	in, out := endpointType(usb.In), endpointType(usb.Out)
@@ -97,6 +116,7 @@ func endpointsType(kind usb.TransferType) yamldoc.Type[workloads.Endpoints] {
 		yamldoc.Key("in", "An endpoint that sends unasked.", in, func(e *endpoints, v usb.Endpoint) { e.In = v }),
 		yamldoc.Key("out", "An endpoint that takes any amount of data.", out, func(e *endpoints, v usb.Endpoint) { e.Out = v }),
 		yamldoc.Key("loopback", "A pair of endpoints of which one echoes the other.", loopback, func(e *endpoints, v loop) { e.Loopback = &v }),
+		yamldoc.Key("optional", "Skips the specs if the device lacks these endpoints.", yamldoc.Bool(), func(e *endpoints, v bool) { e.Optional = v }),
 		yamldoc.Key("depth", "The transfers in flight on an endpoint.", yamldoc.Integer(1, maxDepth), func(e *endpoints, v int) { e.Depth = v }),
 		yamldoc.Key("alternate", "The alternate setting to select.", yamldoc.Integer[uint8](0, math.MaxUint8), func(e *endpoints, v uint8) { e.Alternate = &v }),
 	}, settingsFields(func(e *endpoints) *workloads.Settings { return &e.Settings })...)
@@ -106,13 +126,16 @@ func endpointsType(kind usb.TransferType) yamldoc.Type[workloads.Endpoints] {
 	switch kind {
 	case usb.Bulk:
 		defaults.Count, defaults.Size = 256, 16<<10
-		fields = append(fields, size, yamldoc.Key("halt", "Allows halting the in endpoint on purpose.", yamldoc.Bool(), func(e *endpoints, v bool) { e.Halt = v }))
+		fields = append(fields, size)
 	case usb.Interrupt:
 		defaults.Packets, defaults.Depth = 1, 2
-		fields = append(fields, size)
+		fields = append(fields, size, yamldoc.Key("steady", "Says that the in endpoint has data at every poll.", yamldoc.Bool(), func(e *endpoints, v bool) { e.Steady = v }))
 	default:
 		defaults.Packets = 8
 		fields = append(fields, yamldoc.Key("packets", "The packets in a transfer.", yamldoc.Integer(1, maxPackets), func(e *endpoints, v int) { e.Packets = v }))
+	}
+	if base != nil {
+		defaults = *base
 	}
 	return yamldoc.Convert(yamldoc.ObjectFrom(defaults, fields...), checkEndpoints)
 }
@@ -122,8 +145,8 @@ func checkEndpoints(n yamldoc.Node, e workloads.Endpoints) workloads.Endpoints {
 	if e.In == 0 && e.Out == 0 && e.Loopback == nil {
 		n.Errorf("name an endpoint, with in, out or loopback")
 	}
-	if e.Halt && e.In == 0 {
-		n.Field("halt").Errorf("it is the in endpoint that is halted, and there is none")
+	if e.Steady && e.In == 0 {
+		n.Field("steady").Errorf("it is the in endpoint that is steady, and there is none")
 	}
 	if e.Size*e.Depth > maxInFlight {
 		n.Field("size").Errorf("%d transfers of %d bytes are more than the 4 MiB that may be in flight", e.Depth, e.Size)
@@ -132,7 +155,7 @@ func checkEndpoints(n yamldoc.Node, e workloads.Endpoints) workloads.Endpoints {
 }
 
 func endpointType(direction usb.Direction) yamldoc.Type[usb.Endpoint] {
-	return yamldoc.Convert(yamldoc.Endpoint(), func(n yamldoc.Node, e usb.Endpoint) usb.Endpoint {
+	address := yamldoc.Convert(yamldoc.Endpoint(), func(n yamldoc.Node, e usb.Endpoint) usb.Endpoint {
 		if e.Number() == 0 {
 			n.Errorf("endpoint 0 is for control transfers")
 		} else if e.Direction() != direction {
@@ -140,4 +163,5 @@ func endpointType(direction usb.Direction) yamldoc.Type[usb.Endpoint] {
 		}
 		return e
 	})
+	return yamldoc.OrWord(address, "first", [...]usb.Endpoint{usb.In: workloads.FirstIn, usb.Out: workloads.FirstOut}[direction])
 }

@@ -39,6 +39,9 @@ type Capture struct {
 	File string
 	// PayloadBytes is how much to keep of each bulk, interrupt or isochronous payload.
 	PayloadBytes int
+	// Rotate names the next file, for a host that can go on in one once a file has PartSize bytes.
+	Rotate   func() string
+	PartSize int64
 	// ETW is for Windows.
 	ETW etwcapture.Config
 }

@@ -7,9 +7,6 @@ import (
 	"os/exec"
 	"strings"
 	"time"
-
-	"github.com/usbproof/usbproof/internal/childpipe"
-	"github.com/usbproof/usbproof/internal/worker"
 )
 
 const (
@@ -19,81 +16,47 @@ const (
 	tailLines, tailBytes = 30, 8 << 10
 )
 
-// process is a running worker.
+// process is a child whose output goes to a log. Nil stands for this process itself.
 type process struct {
-	cmd     *exec.Cmd
-	log     string
-	pipes   []io.ReadWriteCloser
-	orders  *worker.Sender[worker.Order]
-	reports <-chan worker.Report
-	exited  chan struct{}
+	cmd    *exec.Cmd
+	log    string
+	exited chan struct{}
 }
 
-// startProcess bridges link, unless that is nil, to the worker's second pipe.
-func startProcess(argv []string, log string, link io.ReadWriteCloser) (*process, error) {
+func startProcess(cmd *exec.Cmd, log string, start func() error) (*process, error) {
 	output, err := os.Create(log)
 	if err != nil {
 		return nil, err
 	}
 	defer output.Close()
-	p := &process{cmd: exec.Command(argv[0], argv[1:]...), log: log, exited: make(chan struct{})}
-	p.cmd.Stdout, p.cmd.Stderr = output, output
-	connections := 1
-	if link != nil {
-		connections++
-	}
-	if p.pipes, err = childpipe.Start(p.cmd, connections); err != nil {
+	cmd.Stdout, cmd.Stderr = output, output
+	if err := start(); err != nil {
 		return nil, err
 	}
-	if link != nil {
-		go bridge(link, p.pipes[1])
-		go bridge(p.pipes[1], link)
-	}
-	p.orders, p.reports = worker.NewSender[worker.Order](p.pipes[0]), worker.Receive[worker.Report](p.pipes[0])
+	p := &process{cmd: cmd, log: log, exited: make(chan struct{})}
 	go func() {
-		_ = p.cmd.Wait() // ProcessState tells how it ended.
+		_ = cmd.Wait() // ProcessState tells how it ended.
 		close(p.exited)
 	}()
 	return p, nil
 }
 
-// bridge passes the end of one side on to the other. Each finds out for itself what that means.
-func bridge(to io.WriteCloser, from io.Reader) {
-	_, _ = io.Copy(to, from)
-	_ = to.Close()
-}
-
-// order never blocks, since a stuck worker may have let its pipe fill up.
-// If the pipe is broken, the reports end too.
-func (p *process) order(o worker.Order) {
-	go func() { _ = p.orders.Send(o) }()
-}
-
 // awaitExit says how the process ended.
 func (p *process) awaitExit() string {
-	select {
-	case <-p.exited:
-		return p.cmd.ProcessState.String()
-	case <-time.After(exitGrace):
-		return "it closed its pipe"
-	}
-}
-
-// abandon kills the process if it still runs. It does not wait, because a call
-// into the kernel's USB stack can outlast even that.
-func (p *process) abandon() {
-	_ = p.cmd.Process.Kill() // It fails if the process has ended.
-	for _, pipe := range p.pipes {
-		_ = pipe.Close()
-	}
-	// The receiver ends only once its last report is taken.
-	go func() {
-		for range p.reports { //nolint:revive // Draining is the point.
+	if p != nil {
+		select {
+		case <-p.exited:
+			return p.cmd.ProcessState.String()
+		case <-time.After(exitGrace):
 		}
-	}()
+	}
+	return "it closed its pipe"
 }
 
 func (p *process) logTail() string {
+	if p == nil {
+		return ""
+	}
 	file, err := os.Open(p.log)
 	if err != nil {
 		return ""

@@ -54,19 +54,23 @@ func (p *progress) say(device, text string) {
 	p.lastLine = time.Now()
 }
 
-func (p *progress) beginSpecs(device string, total int) {
-	p.endSpecs()
-	p.device, p.total, p.done = device, total, 0
-	if !p.terminal {
-		return
+func (p *progress) addSpecs(device string, count int) {
+	p.device, p.total = device, p.total+count
+	if p.terminal && p.bar == nil {
+		p.beginBar()
 	}
+	if p.bar != nil {
+		p.bar.SetTotal(int64(p.total), false)
+	}
+}
+
+func (p *progress) beginBar() {
 	p.show("")
 	p.bars = mpb.New(mpb.WithOutput(p.out))
 	// With no total a bar stays until it is aborted, so lines can go above it to the end.
 	p.bar = p.bars.AddBar(0, mpb.BarWidth(barWidth),
-		mpb.PrependDecorators(decor.Name(safetext.Line(device)+" "), decor.CountersNoUnit("%d/%d")),
+		mpb.PrependDecorators(decor.Name(safetext.Line(p.device)+" "), decor.CountersNoUnit("%d/%d")),
 		mpb.AppendDecorators(decor.Any(func(decor.Statistics) string { return *p.status.Load() })))
-	p.bar.SetTotal(int64(total), false)
 }
 
 func (p *progress) show(status string) {
@@ -101,6 +105,7 @@ func (p *progress) ended(result verdict.Result) {
 }
 
 func (p *progress) endSpecs() {
+	p.total, p.done = 0, 0
 	if p.bar != nil {
 		p.bar.Abort(true)
 		p.bars.Wait()

@@ -1,14 +1,16 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
-	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/usbproof/usbproof/internal/gate"
 	"github.com/usbproof/usbproof/internal/runfolder"
@@ -24,12 +26,19 @@ type Options struct {
 	Host       Host
 	// Worker is the command line of a process that calls usbspec.Serve.
 	Worker []string
+	// Serve, if not nil, takes the place of the worker, the suites and the steps of one device. It is
+	// given the connections that a worker would inherit, and must not block. usbspec.Run uses it.
+	Serve func(orders, link io.ReadWriteCloser)
+	// Device, if set, names the only device of the bench to run.
+	Device string
 	// Tool names the program and its version in the reports.
 	Tool string
 	// Rules and Suites, if set, replace those of each device.
 	Rules, Suites []string
-	// Focus is a regular expression that the name of a spec must match for it to run.
-	Focus string
+	// Focus is a regular expression that the name of a spec must match for it to run, and Label a Ginkgo label filter.
+	Focus, Label string
+	// Seed decides the random choices of the specs. Zero picks one.
+	Seed uint32
 	// System also records the host's own activity, which only Windows can.
 	System bool
 	// Progress may be nil.
@@ -43,6 +52,7 @@ type runner struct {
 	progress *progress
 	// journalErr is the first failure to write the journal.
 	journalErr error
+	journalMu  sync.Mutex
 }
 
 // Run runs a bench, one device after another, and writes the reports. Cancelling
@@ -52,11 +62,12 @@ type runner struct {
 // the input was bad, or that the run folder could not be written.
 func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 	text, inputErr := yamldoc.ReadFile(options.Bench)
+	options.Seed = cmp.Or(options.Seed, 1+rand.Uint32N(999_999))
 	hostname, _ := os.Hostname() // It is only a label.
 	// The folder comes first, so that not even a bad bench file leaves an earlier run's reports in place.
 	folder, err := runfolder.Create(options.Out, runfolder.Start{
 		Tool: options.Tool, Host: hostname, OS: runtime.GOOS, Simulated: options.Host.Simulated(),
-		BenchFile: options.Bench, Bench: text,
+		Seed: options.Seed, BenchFile: options.Bench, Bench: text,
 	})
 	if err != nil {
 		return nil, err
@@ -87,6 +98,8 @@ func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 }
 
 func (r *runner) append(e runfolder.Entry) {
+	r.journalMu.Lock()
+	defer r.journalMu.Unlock()
 	if err := r.folder.Append(e); r.journalErr == nil {
 		r.journalErr = err
 	}
@@ -103,10 +116,13 @@ func problemOf(err error) *runfolder.Problem {
 
 // plan loads every input, and journals what is to be done, before any device is touched.
 func (r *runner) plan(text string) ([]*benchDevice, error) {
-	if err := r.checkOptions(); err != nil {
-		return nil, err
+	if len(r.Worker) == 0 && r.Serve == nil {
+		return nil, errors.New("the options name no worker")
 	}
-	devices, err := parseBench(r.Bench, text)
+	if r.System && r.Host.CaptureExtension() != (windowsHost{}).CaptureExtension() {
+		return nil, errors.New("--system needs the ETW capture of a real device on Windows")
+	}
+	devices, err := r.selectDevices(text)
 	if err != nil {
 		return nil, err
 	}
@@ -115,43 +131,18 @@ func (r *runner) plan(text string) ([]*benchDevice, error) {
 		if len(r.Rules) > 0 {
 			d.rules = r.Rules
 		}
-		if len(r.Suites) > 0 {
-			d.suites = inRunningOrder(r.Suites)
-		}
 		set, err := rules.Load(d.rules...)
 		if err != nil {
 			return nil, err
 		}
 		d.capture.PayloadBytes = largerPayload(d.capture.PayloadBytes, set.PayloadBytes())
 		d.capture.ETW.System = d.capture.ETW.System || r.System
-		plans[i] = runfolder.Plan{Suites: d.suites, Rules: set.Sources()}
-		if r.Focus != "" {
-			// A focus promises single specs, which the worker lists, and no suite as a whole.
-			plans[i].Suites = []string{}
-		}
+		plans[i] = runfolder.Plan{Suites: d.promised, Rules: set.Sources()}
 	}
 	for i, d := range devices {
 		r.append(runfolder.Entry{Device: d.name, Plan: &plans[i]})
 	}
 	return devices, nil
-}
-
-func (o *Options) checkOptions() error {
-	if len(o.Worker) == 0 {
-		return errors.New("the options name no worker")
-	}
-	if o.System && o.Host.CaptureExtension() != (windowsHost{}).CaptureExtension() {
-		return errors.New("--system needs the ETW capture of a real device on Windows")
-	}
-	if _, err := regexp.Compile(o.Focus); err != nil {
-		return fmt.Errorf("--focus: %w", err)
-	}
-	for _, suite := range o.Suites {
-		if len(inRunningOrder([]string{suite})) == 0 {
-			return fmt.Errorf("--suite: there is no suite %q; the suites are %s", suite, strings.Join(suiteNames, ", "))
-		}
-	}
-	return nil
 }
 
 func largerPayload(a, b int) int {

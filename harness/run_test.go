@@ -13,6 +13,7 @@ import (
 
 	"github.com/usbproof/usbproof/harness"
 	"github.com/usbproof/usbproof/internal/lab"
+	lablink "github.com/usbproof/usbproof/internal/lab/link"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/suites"
 	"github.com/usbproof/usbproof/suites/usbspec"
@@ -32,7 +33,7 @@ func TestMain(m *testing.M) {
 		if os.Args[2] == "denied" {
 			return nil, errors.New("access denied")
 		}
-		device, err := lab.OpenLink(link)
+		device, err := lablink.Open(link)
 		return troubled{device, os.Args[2]}, err
 	})
 	if err != nil {

@@ -4,77 +4,136 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"net"
+	"os/exec"
 	"time"
 
+	"github.com/usbproof/usbproof/internal/childpipe"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/trace"
-	"github.com/usbproof/usbproof/verdict"
 )
 
 const (
 	// stopGrace is how long an interrupted worker has for its teardown. CI systems wait not much longer.
 	stopGrace = 3 * time.Second
-	// cancelledAtStop covers the request in flight, and that of the teardown.
-	cancelledAtStop = 2
+	// cancelledAtStop covers the requests in flight, and that of the teardown.
+	cancelledAtStop = 16
 )
 
 // supervisor follows one worker.
 type supervisor struct {
 	*attempt
-	process *process
+	process  *process
+	watchdog time.Duration
+	// outlives is set if the process goes on after its specs.
+	outlives bool
+	orders   *worker.Sender[worker.Order]
 	// spec is the one under way, or "".
 	spec string
-	// accounted is set once a spec has run, or the journal says why none has.
-	accounted bool
 }
 
-// supervise runs the specs in a worker, and returns what went wrong with that.
-func (a *attempt) supervise(ctx context.Context, device trace.Attached) error {
-	link, err := a.Host.Link(device)
+// runSpecs runs them in a worker, and returns what went wrong with that.
+func (a *attempt) runSpecs(ctx context.Context, device trace.Attached) error {
+	s, links := &supervisor{attempt: a, watchdog: a.device.watchdog}, make(chan io.ReadWriteCloser, 1)
+	var ours []io.ReadWriteCloser
+	if a.Serve != nil {
+		orders, theirOrders := net.Pipe()
+		link, theirLink := net.Pipe()
+		ours, s.watchdog = []io.ReadWriteCloser{orders, link}, maxDuration
+		a.Serve(theirOrders, theirLink)
+	} else {
+		log, cmd := runfolder.LogName(a.device.name, a.number), exec.Command(a.Worker[0], a.Worker[1:]...)
+		var err error
+		if s.process, err = startProcess(cmd, a.folder.Path(log), func() (err error) {
+			ours, err = childpipe.Start(cmd, 2)
+			return err
+		}); err != nil {
+			a.journal(runfolder.Entry{Log: log})
+			return fmt.Errorf("start the worker: %w", err)
+		}
+		// There is no waiting for it, because a call into the kernel's USB stack can outlast even this.
+		defer func() { _ = cmd.Process.Kill() }() // It fails if the process has ended.
+		a.journal(runfolder.Entry{WorkerPID: cmd.Process.Pid, Log: log})
+	}
+	defer ours[1].Close()
+	links <- ours[1]
+	if err := s.run(ctx, device, ours[0], links); err != nil {
+		return a.abandon(err)
+	}
+	return nil
+}
+
+// run gives the worker its job over conn. If the host has a link to the device, that is joined to the next of links.
+func (s *supervisor) run(ctx context.Context, device trace.Attached, conn io.ReadWriteCloser, links <-chan io.ReadWriteCloser) error {
+	reports := worker.Receive[worker.Report](conn)
+	defer func() {
+		_ = conn.Close() // All has been said.
+		// The receiver ends only once its last report is taken.
+		go func() {
+			for range reports { //nolint:revive // Draining is the point.
+			}
+		}()
+	}()
+	link, err := s.Host.Link(device)
 	if err != nil {
 		return fmt.Errorf("reach the device: %w", err)
 	}
 	if link != nil {
+		over := make(chan struct{})
+		defer close(over)
 		defer link.Close()
+		go func() {
+			select {
+			case theirs := <-links:
+				go bridge(link, theirs)
+				bridge(theirs, link)
+			case <-over:
+			}
+		}()
 	}
-	log := runfolder.LogName(a.device.name, a.number)
-	p, err := startProcess(a.Worker, a.folder.Path(log), link)
-	if err != nil {
-		a.journal(runfolder.Entry{Log: log})
-		return fmt.Errorf("start the worker: %w", err)
-	}
-	defer p.abandon()
-	defer a.progress.endSpecs()
-	a.journal(runfolder.Entry{WorkerPID: p.cmd.Process.Pid, Log: log})
-	p.order(worker.Order{Job: &worker.Job{Device: device, Workloads: a.device.workloads, Suites: a.device.suites, Focus: a.Focus}})
-	s := &supervisor{attempt: a, process: p}
-	if err = s.follow(ctx); err != nil {
-		_ = s.mark(trace.Mark{Kind: trace.MarkAbandon}) // If this fails so does the capture's closing, which is reported.
-	}
-	return err
+	defer s.progress.endSpecs()
+	s.orders = worker.NewSender[worker.Order](conn)
+	s.order(worker.Order{Job: &worker.Job{Device: device, Workloads: s.device.workloads, Selection: s.selection(s.device), Seed: s.Seed, Linked: link != nil}})
+	return s.follow(ctx, reports)
 }
 
-func (s *supervisor) follow(ctx context.Context) error {
-	watchdog := time.NewTimer(s.device.watchdog)
+// bridge passes the end of one side on to the other. Each finds out for itself what that means.
+func bridge(to io.WriteCloser, from io.Reader) {
+	_, _ = io.Copy(to, from)
+	_ = to.Close()
+}
+
+// order never blocks, since a stuck worker may have let its pipe fill up.
+// If the pipe is broken, the reports end too.
+func (s *supervisor) order(o worker.Order) {
+	go func() { _ = s.orders.Send(o) }()
+}
+
+func (s *supervisor) follow(ctx context.Context, reports <-chan worker.Report) error {
+	watchdog := time.NewTimer(s.watchdog)
 	defer watchdog.Stop()
 	interrupted := ctx.Done()
 	var graceOver <-chan time.Time
 	for {
 		select {
-		case report, open := <-s.process.reports:
+		case report, open := <-reports:
 			switch {
 			case !open:
 				return s.lost(fmt.Sprintf("the worker crashed%s: %s", s.during(), s.process.awaitExit()))
+			case report.Done && s.outlives:
+				return nil
 			case report.Done:
-				return s.done()
+				s.process.awaitExit()
+				return nil
 			}
 			if err := s.take(report); err != nil {
 				return err
 			}
-			watchdog.Reset(s.device.watchdog)
+			watchdog.Reset(s.watchdog)
 		case <-watchdog.C:
-			return s.lost(fmt.Sprintf("the worker hung%s, and was killed after %s of silence", s.during(), s.device.watchdog))
+			return s.lost(fmt.Sprintf("the worker hung%s, and was killed after %s of silence", s.during(), s.watchdog))
 		case <-interrupted:
 			interrupted, graceOver = nil, time.After(stopGrace)
 			if err := s.stop(ctx); err != nil {
@@ -97,37 +156,21 @@ func (s *supervisor) lost(message string) error {
 	return &problem{Message: message, Detail: s.process.logTail()}
 }
 
-func (s *supervisor) done() error {
-	s.process.awaitExit()
-	// Without a focus the plan promises each suite, and the gate holds the run to that.
-	if !s.accounted && s.Focus != "" {
-		return errors.New("no spec ran: the bench file has no workload for those that --focus selects")
-	}
-	return nil
-}
-
 func (s *supervisor) stop(ctx context.Context) error {
 	s.complain(interruption(ctx))
-	s.accounted = true
 	// A request that we withdraw must not read as one that the device left unanswered.
 	withdrawn := &trace.Expectation{Count: cancelledAtStop, Status: trace.Cancelled}
 	err := errors.Join(s.mark(trace.Mark{Kind: trace.MarkAbandon}), s.mark(trace.Mark{Kind: trace.MarkExpect, Expect: withdrawn}))
-	s.process.order(worker.Order{Stop: true})
+	s.order(worker.Order{Stop: true})
 	return err
-}
-
-func (s *supervisor) mark(m trace.Mark) error {
-	if err := s.recorder.Mark(m); err != nil {
-		return fmt.Errorf("the capture failed%s: %w", s.during(), err)
-	}
-	return nil
 }
 
 func (s *supervisor) take(report worker.Report) error {
 	switch {
 	case report.Specs != nil:
+		s.planned = true
 		s.journal(runfolder.Entry{Specs: report.Specs})
-		s.progress.beginSpecs(s.device.name, len(report.Specs))
+		s.progress.addSpecs(s.device.name, len(report.Specs))
 	case report.Started != nil:
 		s.spec = report.Started.Name
 		s.progress.started(s.spec)
@@ -135,17 +178,14 @@ func (s *supervisor) take(report worker.Report) error {
 		if err := s.mark(*report.Mark); err != nil {
 			return err
 		}
-		s.process.order(worker.Order{Marked: true})
+		s.order(worker.Order{Marked: s.captureSoFar()})
 	case report.Progress != nil:
 		s.progress.advanced(*report.Progress)
 	case report.Result != nil:
-		result := report.Result
-		result.Device, result.Attempt = s.device.name, s.number
-		s.spec, s.accounted = "", s.accounted || result.Outcome != verdict.Skipped
-		s.journal(runfolder.Entry{Result: result})
-		s.progress.ended(*result)
+		s.spec = ""
+		s.journalResult(report.Result)
+		s.progress.ended(*report.Result)
 	case report.Problem != nil:
-		s.accounted = true
 		s.complain((*problem)(report.Problem))
 	}
 	return nil

@@ -33,7 +33,9 @@ func (r loggedRecorder) Close() error {
 }
 
 func (l linux) Record(device trace.Attached, capture Capture) (Recorder, error) {
-	recorder, err := usbmon.Record(device, capture.File, capture.PayloadBytes)
+	recorder, err := usbmon.Record(usbmon.Recording{
+		Device: device, File: capture.File, PayloadBytes: capture.PayloadBytes, Rotate: capture.Rotate, PartSize: capture.PartSize,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -92,3 +92,6 @@ func where(f *verdict.Finding) string {
 	}
 	return text
 }
+
+// Details is the text that a report has below a result's message: its rule, measurements and evidence.
+func Details(r *verdict.Result) string { return strings.Join(details(r), "\n") }

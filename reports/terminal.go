@@ -39,6 +39,9 @@ func Terminal(w io.Writer, r *verdict.Report, style Style) error {
 	for _, note := range r.Notes {
 		t.wrapped("Note: ", safetext.Line(note))
 	}
+	if r.Seed != 0 {
+		t.line(fmt.Sprintf("Seed: %d (--seed replays the random choices)", r.Seed))
+	}
 	t.line(fmt.Sprintf("Verdict: %s (%s)", t.paint(r.Verdict, strings.ToUpper(string(r.Verdict))), countOutcomes(r.Results)))
 	_, err := io.WriteString(w, t.String())
 	return err

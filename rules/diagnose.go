@@ -56,6 +56,11 @@ func diagnose(culprit *record, f *fault) diagnosis {
 			cause: fmt.Sprintf("The host asked for %d bytes and got %d. Either wTotalLength is wrong, or the firmware's control buffer cuts the reply.", t.Requested, t.Length),
 			next:  "Compare wTotalLength with the size of the descriptor array, and both with the size of the control buffer.",
 		}
+	case t.Status == trace.OK && t.Reason != "":
+		return diagnosis{
+			cause: "The descriptor breaks the specification. This host went on, and another may refuse the device.",
+			next:  "List its fields with `usbproof show -v`. The chapter9 suite reports every flaw, not only the first.",
+		}
 	case t.Type == usb.Control && latency-t.Queued > 10*time.Millisecond:
 		return diagnoseSlow()
 	}

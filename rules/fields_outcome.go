@@ -48,6 +48,8 @@ func outcomeKeys() []y.Field[conditionDraft] {
 		flag("late", "For a control transfer: whether it took longer than USB 2.0 section 9.2.6 allows.", typeIs(usb.Control), isLate),
 		flag("truncated", "For a control transfer: whether it returned a descriptor shorter than its wTotalLength, with room for more.",
 			allOf(typeIs(usb.Control), statusIs(trace.OK)), isTruncated),
+		flag("malformed", "For a control transfer: whether it returned a descriptor that breaks the specification.",
+			allOf(typeIs(usb.Control), statusIs(trace.OK)), isMalformed),
 		key("length", "The number of bytes moved.", sizes, func(v []span[int]) *condition {
 			return comparing(outcomeField(func(t *trace.Transfer) answer { return ifComplete(t, answerOf(within(v, t.Length))) }), lengthFeature, v)
 		}),
@@ -188,4 +190,16 @@ func isTruncated(t *trace.Transfer) answer {
 		return noPayload
 	}
 	return answerOf(t.Length < t.DeclaredLength())
+}
+
+func isMalformed(t *trace.Transfer) answer {
+	switch {
+	case !t.Submitted:
+		return missingSubmission(t)
+	case !t.Setup.IsStandard(usb.GetDescriptor):
+		return no
+	case len(t.Data) < t.Length:
+		return noPayload
+	}
+	return ifComplete(t, answerOf(t.Reason != ""))
 }

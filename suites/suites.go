@@ -1,4 +1,6 @@
 // Package suites holds the built-in Ginkgo specs. Importing it registers none.
+//
+// docs/suites.md describes each.
 package suites
 
 import (
@@ -6,6 +8,7 @@ import (
 
 	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/suites/usbspec"
+	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/workloads"
 )
 
@@ -13,45 +16,76 @@ import (
 func Register() {
 	// Ginkgo would shuffle the suites, and two runs of one bench should be alike.
 	ginkgo.Describe("built-in", ginkgo.Ordered, ginkgo.ContinueOnFailure, func() {
-		ginkgo.Describe(worker.ControlSuite, func() {
-			directions(worker.ControlSuite, func(p *workloads.Plan) traffic { return &p.Control })
+		ginkgo.Describe(worker.Chapter9Suite, func() {
+			descriptorSpecs()
+			requestSpecs()
 		})
-		ginkgo.Describe(worker.BulkSuite, func() {
-			directions(worker.BulkSuite, func(p *workloads.Plan) traffic { return p.Bulk })
-			ginkgo.It("bulk-halt", func() {
-				usbspec.Drive(usbspec.Workloads().Bulk.HaltAndClear(), "workloads.bulk.halt: true")
-			})
+		ginkgo.Describe(worker.ControlSuite, controlSpecs)
+		ginkgo.Describe(worker.BulkSuite, bulkSpecs)
+		ginkgo.Describe(worker.InterruptSuite, interruptSpecs)
+		ginkgo.Describe(worker.IsochronousSuite, isochronousSpecs)
+		ginkgo.Describe(worker.MixedSuite, func() {
+			ginkgo.It("all-at-once", func() { usbspec.Drive(plan().AllAtOnce(descriptors(), plan().Mixed), "") })
 		})
-		ginkgo.Describe(worker.InterruptSuite, func() {
-			directions(worker.InterruptSuite, func(p *workloads.Plan) traffic { return p.Interrupt })
-		})
-		ginkgo.Describe(worker.IsochronousSuite, func() {
-			directions(worker.IsochronousSuite, func(p *workloads.Plan) traffic { return p.Isochronous })
-		})
-		ginkgo.Describe(worker.PowerSuite, func() {
-			ginkgo.It("suspend-resume", func() {
-				usbspec.Drive(usbspec.Workloads().Interrupt.SuspendAndResume(), "workloads.interrupt.in")
-			})
+		ginkgo.Describe(worker.CDCSuite, cdcSpecs)
+		ginkgo.Describe(worker.HIDSuite, hidSpecs)
+		ginkgo.Describe(worker.StorageSuite, storageSpecs)
+		ginkgo.Describe(worker.PowerSuite, powerSpecs)
+		ginkgo.Describe(worker.EnumerationSuite, enumerationSpecs)
+		ginkgo.Describe(worker.SoakSuite, func() {
+			ginkgo.It("soak", func() { usbspec.Drive(plan().AllAtOnce(descriptors(), plan().Soak), "") })
 		})
 	})
 }
 
-// traffic is what every transfer type offers.
-type traffic interface {
-	Source() *workloads.Workload
-	Sink() *workloads.Workload
-	Echo() *workloads.Workload
+// The labels.
+const (
+	// readOnly specs change nothing, and leave every driver bound.
+	readOnly = "read-only"
+	// optIn specs need a permission in the bench file's allow.
+	optIn = "opt-in"
+	// basic specs are the plain source, sink and loopback of a transfer type.
+	basic = "basic"
+)
+
+func section[T ~string](text T) ginkgo.Labels { return ginkgo.Label("section: " + string(text)) }
+
+func plan() *workloads.Plan { return usbspec.Workloads() }
+
+func descriptors() usb.Descriptors { return usbspec.Device().Descriptors() }
+
+func allows(p workloads.Permissions) bool { return plan().Allow&p != 0 }
+
+// permitted registers a spec that is skipped unless the bench file allows it.
+func permitted(p workloads.Permissions, name string, labels ginkgo.Labels, body func()) {
+	ginkgo.It(name, ginkgo.Label(optIn), labels, func() {
+		if !allows(p) {
+			ginkgo.Skip("the bench file has no allow: [" + p.String() + "]")
+		}
+		body()
+	})
 }
 
-// directions registers the three specs that every transfer type has.
-func directions(suite string, of func(*workloads.Plan) traffic) {
-	ginkgo.It(suite+"-in", func() {
-		usbspec.Drive(of(usbspec.Workloads()).Source(), "workloads."+suite+".in")
-	})
-	ginkgo.It(suite+"-out", func() {
-		usbspec.Drive(of(usbspec.Workloads()).Sink(), "workloads."+suite+".out")
-	})
-	ginkgo.It(suite+"-loopback", func() {
-		usbspec.Drive(of(usbspec.Workloads()).Echo(), "workloads."+suite+".loopback")
-	})
+// activeConfiguration is the one that the host had selected, which a Session claims in.
+func activeConfiguration() usb.Configuration {
+	all := descriptors().Configurations
+	if len(all) == 0 {
+		usbspec.Inconclusive("the host has no configuration descriptor of the device")
+	}
+	for _, c := range all {
+		if c.Value == usbspec.Attached().Configuration {
+			return c
+		}
+	}
+	return all[0]
+}
+
+// endpointOf returns a setting's first endpoint of a type and direction, or nil.
+func endpointOf(s usb.Setting, kind usb.TransferType, direction usb.Direction) *usb.EndpointDescriptor {
+	for _, e := range s.Endpoints {
+		if e.Type == kind && e.Address.Direction() == direction && e.MaxPacketSize > 0 {
+			return &e
+		}
+	}
+	return nil
 }

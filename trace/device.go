@@ -5,6 +5,7 @@ import (
 	"slices"
 	"unicode/utf16"
 
+	"github.com/usbproof/usbproof/internal/chapter9"
 	"github.com/usbproof/usbproof/usb"
 )
 
@@ -176,6 +177,11 @@ func (d *Device) forgetOwners() {
 // learn takes in what a successful standard request shows or changes.
 func (d *Device) learn(t *Transfer) {
 	s := t.Setup
+	if s.Request == usb.GetDescriptor && len(t.Data) >= t.Length && !t.Traits.Has(Incomplete) {
+		if flaws := chapter9.Reply(s, t.Data[:t.Length], d.Descriptor, d.knownSpeed()); len(flaws) > 0 {
+			t.Reason = fmt.Sprintf("%s (%s)", flaws[0].Text, flaws[0].Topic)
+		}
+	}
 	switch {
 	case s.Reads(usb.DescriptorDevice):
 		d.learnDevice(t.Data)

@@ -51,6 +51,7 @@ func (tr *Tracker) mark(e *Event) {
 		if m.Report != nil {
 			tr.takeReport(m.Report, e)
 		}
+	case MarkSync:
 	case MarkPortsUnseen:
 		tr.portsUnseen = true
 	case MarkTime:

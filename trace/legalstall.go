@@ -109,14 +109,19 @@ func qualifierStall(d *Device) (Legality, string) {
 	}
 }
 
+func (d *Device) knownSpeed() usb.Speed {
+	if d.Speed == usb.SpeedUnknown && d.port != nil {
+		return d.port.speed
+	}
+	return d.Speed
+}
+
 // likelySpeed falls back on packet sizes that only some speeds allow. It tells
 // high speed from the others, but not those from each other.
 func (d *Device) likelySpeed() usb.Speed {
 	switch {
-	case d.Speed != usb.SpeedUnknown:
-		return d.Speed
-	case d.port != nil && d.port.speed != usb.SpeedUnknown:
-		return d.port.speed
+	case d.knownSpeed() != usb.SpeedUnknown:
+		return d.knownSpeed()
 	case d.ControlPacketSize != 0 && d.ControlPacketSize != 64, d.Descriptor != nil && d.Descriptor.USB < 0x0200:
 		return usb.SpeedFull
 	}

@@ -37,6 +37,8 @@ const (
 	MarkHostError MarkKind = "host-error"
 	// MarkHostLog is an error about the device in the host's log, in Name. It is a fault unless the device is enumerating or gone.
 	MarkHostLog MarkKind = "host-log"
+	// MarkSync, with a Name of its own, is where a spec stops reading a capture that is still being written.
+	MarkSync MarkKind = "sync"
 	// MarkNote is a sentence for the report, in Name.
 	MarkNote MarkKind = "note"
 	// MarkPort carries a Report, and MarkPortsUnseen says that the trace has no such reports. Only decoders make them.

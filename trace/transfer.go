@@ -87,7 +87,7 @@ type Transfer struct {
 
 	// Record is the completion, or else the submission, as the host logged it, if that was asked for.
 	Record *Record
-	// Reason says, for a STALL, why it has its Legality.
+	// Reason says, for a STALL, why it has its Legality, and for a descriptor that was read, what is wrong with it.
 	Reason string
 	Code   int32
 	Setup  usb.Setup

@@ -37,6 +37,7 @@ type format interface {
 
 // Reader reads the events of one capture, in the order of its files.
 type Reader struct {
+	endsAt string
 	format format
 	// parts has the files after the present one.
 	parts   []part
@@ -114,6 +115,9 @@ func (r *Reader) Close() {
 // are, or zero if that is not known. It may be called while another goroutine reads.
 func (r *Reader) Progress() (read, size int64) { return r.read.Load(), r.size }
 
+// EndAt has the capture close at the trace.MarkSync of that name, so that one which is still being written reads as whole.
+func (r *Reader) EndAt(name string) { r.endsAt = name }
+
 // Next returns the next event, which is valid until the following call, or
 // io.EOF after the last. Damage is no error: it comes as a mark, so that a fault
 // in the readable part still shows. An error means that the file holds no USB capture.
@@ -123,6 +127,10 @@ func (r *Reader) Next() (*trace.Event, error) {
 			return nil, r.err
 		}
 		e, err := r.format.next()
+		if err == nil && e.Kind == trace.Marked && e.Mark.Kind == trace.MarkSync && e.Mark.Name == r.endsAt && r.endsAt != "" {
+			r.queued, r.err = []trace.Event{*mark(e.Frame, e.Time, &trace.Mark{Kind: trace.MarkClose})}, io.EOF
+			continue
+		}
 		if err == nil {
 			r.frame = e.Frame
 			return e, nil

@@ -46,8 +46,9 @@ const (
 // DeviceDescriptor is table 9-8.
 type DeviceDescriptor struct {
 	// USB and Release are binary-coded decimal.
-	USB, Release uint16
-	Class        Class
+	USB, Release       uint16
+	Class              Class
+	Subclass, Protocol uint8
 	// MaxPacketSize0 is the field as sent: an exponent at SuperSpeed.
 	MaxPacketSize0 uint8
 	ID             ID
@@ -63,7 +64,7 @@ func ParseDevice(b []byte) (DeviceDescriptor, bool) {
 	}
 	le := binary.LittleEndian
 	return DeviceDescriptor{
-		USB: le.Uint16(b[2:]), Class: Class(b[4]), MaxPacketSize0: b[7],
+		USB: le.Uint16(b[2:]), Class: Class(b[4]), Subclass: b[5], Protocol: b[6], MaxPacketSize0: b[7],
 		ID: ID{le.Uint16(b[8:]), le.Uint16(b[10:])}, Release: le.Uint16(b[12:]),
 		Manufacturer: b[14], Product: b[15], Serial: b[16], Configurations: b[17],
 	}, true
@@ -71,9 +72,9 @@ func ParseDevice(b []byte) (DeviceDescriptor, bool) {
 
 // Configuration is a configuration descriptor with what follows it.
 type Configuration struct {
-	Value        uint8
-	TotalLength  int
-	RemoteWakeup bool
+	Value                     uint8
+	TotalLength               int
+	RemoteWakeup, SelfPowered bool
 	// Settings has every alternate setting of every interface, in the order sent.
 	Settings []Setting
 	// Strings lists the string indexes that the standard descriptors refer to.
@@ -88,6 +89,8 @@ type Setting struct {
 	Class                Class
 	Subclass, Protocol   uint8
 	Endpoints            []EndpointDescriptor
+	// Extra is the descriptors of its class, as they were sent.
+	Extra []byte
 }
 
 // EndpointDescriptor is table 9-13.
@@ -107,7 +110,7 @@ func ParseConfiguration(b []byte) (Configuration, bool) {
 	}
 	c := Configuration{
 		Value: b[5], TotalLength: int(binary.LittleEndian.Uint16(b[2:])),
-		RemoteWakeup: b[7]&0x20 != 0, Strings: []uint8{b[6]},
+		RemoteWakeup: b[7]&0x20 != 0, SelfPowered: b[7]&0x40 != 0, Strings: []uint8{b[6]},
 	}
 	rest := b[:min(len(b), c.TotalLength)]
 	for len(rest) >= 2 && rest[0] >= 2 && int(rest[0]) <= len(rest) {
@@ -133,6 +136,9 @@ func (c *Configuration) add(d []byte) {
 			Address: Endpoint(d[2]), Type: TransferType(d[3] & 3),
 			MaxPacketSize: size & 0x7ff, Transactions: size>>11&3 + 1, Interval: d[6],
 		})
+	case len(c.Settings) > 0:
+		s := &c.Settings[len(c.Settings)-1]
+		s.Extra = append(s.Extra, d...)
 	}
 }
 

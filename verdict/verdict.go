@@ -51,7 +51,7 @@ type Result struct {
 	// Message is one line. Detail may add more, such as what to do about an inconclusive result.
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
-	// Rule is the rule on one line, Why its own reason, and Source the place where it is written.
+	// Rule is the rule on one line, Why its own reason or a spec's section of the specification, and Source the place where it is written.
 	Rule   string `json:"rule,omitempty"`
 	Why    string `json:"why,omitempty"`
 	Source string `json:"source,omitempty"`
@@ -152,6 +152,8 @@ type Report struct {
 	Started  time.Time `json:"started,omitzero"`
 	Devices  []Device  `json:"devices"`
 	Captures []Capture `json:"captures"`
+	// Seed replays the random choices of a run.
+	Seed uint32 `json:"seed,omitempty"`
 	// Notes say what the trace could not show.
 	Notes   []string `json:"notes,omitempty"`
 	Results []Result `json:"results"`

@@ -39,6 +39,8 @@ func (p pipe) blame(index int, err error) error {
 	var fault *Fault
 	if errors.As(err, &fault) && errors.Is(err, ErrStall) && p.Type != usb.Isochronous {
 		fault.halted = p.Address
+	} else if fault != nil && errors.Is(err, ErrTimeout) {
+		fault.lasting = true
 	}
 	return err
 }
@@ -76,25 +78,29 @@ func (w *Workload) selectFrom(descriptors usb.Descriptors) (selection, error) {
 	return selection{}, first
 }
 
+func (w *Workload) fits(descriptors usb.Descriptors) bool {
+	if w == nil {
+		return false
+	}
+	_, err := w.selectFrom(descriptors)
+	return err == nil
+}
+
 func needsClaim(s usb.Setup) bool {
 	return s.Recipient() == usb.ToInterface || s.Recipient() == usb.ToEndpoint
 }
 
 func (w *Workload) selectIn(c *usb.Configuration, requests []usb.Setup) (selection, error) {
 	s := selection{configuration: c.Value}
-	for _, address := range w.endpoints {
-		// A pair in one interface has to share an alternate setting.
-		setting := w.settingWith(c, w.endpoints...)
+	for _, wanted := range w.endpoints {
+		setting := w.settingWith(c, wanted)
 		if setting == nil {
-			setting = w.settingWith(c, address)
-		}
-		if setting == nil {
-			return s, w.missing(c, address)
+			return s, missing(c, wanted)
 		}
 		if other := s.add(setting); other != setting {
-			return s, fmt.Errorf("endpoints %s are in different alternate settings of interface %d", w.endpoints, setting.Interface)
+			return s, fmt.Errorf("the endpoints are in different alternate settings of interface %d", setting.Interface)
 		}
-		s.pipes = append(s.pipes, pipe{*setting.Endpoint(address)})
+		s.pipes = append(s.pipes, pipe{*wanted.in(setting)})
 	}
 	// A host passes a request on only if the interface that it addresses is claimed.
 	for _, request := range requests {
@@ -127,21 +133,48 @@ func (s *selection) add(setting *usb.Setting) *usb.Setting {
 	return setting
 }
 
-func (w *Workload) settingWith(c *usb.Configuration, endpoints ...usb.Endpoint) *usb.Setting {
-	for i := range c.Settings {
-		setting := &c.Settings[i]
-		lacks := func(address usb.Endpoint) bool {
-			e := setting.Endpoint(address)
-			return e == nil || e.Type != w.kind || e.MaxPacketSize == 0
-		}
-		if (w.Alternate == nil || *w.Alternate == setting.Alternate) && !slices.ContainsFunc(endpoints, lacks) {
-			return setting
+// wantedEndpoint is an endpoint as the plan names it.
+type wantedEndpoint struct {
+	*Endpoints
+	address usb.Endpoint
+}
+
+func (w wantedEndpoint) isFirst() bool { return w.address == FirstIn || w.address == FirstOut }
+
+// in returns the endpoint if the setting has it with a packet size, and else nil.
+func (w wantedEndpoint) in(setting *usb.Setting) *usb.EndpointDescriptor {
+	for i, e := range setting.Endpoints {
+		named := e.Address == w.address || w.isFirst() && e.Address.Direction() == w.address.Direction()
+		if named && e.Type == w.Type && e.MaxPacketSize > 0 && (w.Alternate == nil || *w.Alternate == setting.Alternate) {
+			return &setting.Endpoints[i]
 		}
 	}
 	return nil
 }
 
-func (w *Workload) missing(c *usb.Configuration, address usb.Endpoint) error {
+// settingWith prefers the setting that has most of the workload's other endpoints, since an interface is in one at a time.
+func (w *Workload) settingWith(c *usb.Configuration, wanted wantedEndpoint) (best *usb.Setting) {
+	most := 0
+	for i := range c.Settings {
+		setting, count := &c.Settings[i], 0
+		for _, other := range w.endpoints {
+			if other.in(setting) != nil {
+				count++
+			}
+		}
+		if wanted.in(setting) != nil && count > most {
+			best, most = setting, count
+		}
+	}
+	return best
+}
+
+// absentError is an optional endpoint that the device lacks.
+type absentError struct{ error }
+
+func (absentError) Is(target error) bool { return target == errors.ErrUnsupported }
+
+func missing(c *usb.Configuration, w wantedEndpoint) error {
 	var has []string
 	for _, setting := range c.Settings {
 		for _, e := range setting.Endpoints {
@@ -157,6 +190,13 @@ func (w *Workload) missing(c *usb.Configuration, address usb.Endpoint) error {
 	if w.Alternate != nil {
 		where = fmt.Sprintf(" in alternate setting %d", *w.Alternate)
 	}
-	return fmt.Errorf("the descriptors have no %s endpoint %s%s; configuration %d has %s",
-		w.kind, address, where, c.Value, strings.Join(has, ", "))
+	name := "endpoint " + w.address.String()
+	if w.isFirst() {
+		name = w.address.Direction().String() + " endpoint"
+	}
+	err := fmt.Errorf("the descriptors have no %s %s%s; configuration %d has %s", w.Type, name, where, c.Value, strings.Join(has, ", "))
+	if w.Optional {
+		return absentError{err}
+	}
+	return err
 }

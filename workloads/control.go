@@ -9,7 +9,7 @@ import (
 )
 
 func (c *Requests) workload(drive func(context.Context, *run) error, requests ...usb.Setup) *Workload {
-	return &Workload{Settings: c.Settings, kind: usb.Control, requests: requests, drive: drive}
+	return &Workload{Settings: c.Settings, requests: requests, drive: drive}
 }
 
 // Source repeats the In request, and verifies the pattern. Without one it reads
@@ -35,6 +35,13 @@ func (c *Requests) Echo() *Workload {
 		return nil
 	}
 	return c.workload(c.echo, c.Loopback.Out, c.Loopback.In)
+}
+
+// EchoEachLength is Echo, once for every length up to Size.
+func (c *Requests) EchoEachLength() *Workload {
+	each := *c
+	each.Count, each.Duration = c.Size, 0
+	return each.Echo()
 }
 
 func (r *run) controlPacketSize() int {

@@ -42,6 +42,11 @@ type Device interface {
 	ClearHalt(ctx context.Context, endpoint usb.Endpoint) error
 	// SuspendAndResume releases every interface, has the host suspend the device, and wakes it again.
 	SuspendAndResume(ctx context.Context) error
+	// Configure releases every interface and sends SET_CONFIGURATION, even if nothing changes. Zero unconfigures.
+	Configure(ctx context.Context, value uint8) error
+	// Reset releases every interface, resets the port, and returns once the host has configured
+	// the device again. It reports ErrGone if the host takes what comes back for another device.
+	Reset(ctx context.Context) error
 
 	// Close puts back the kernel drivers and the configuration that it found.
 	Close() error

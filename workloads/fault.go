@@ -14,8 +14,12 @@ type Fault struct {
 	message string
 	cause   error
 	// halted is the endpoint that stalled, or zero.
-	halted usb.Endpoint
+	halted  usb.Endpoint
+	lasting bool
 }
+
+// Lasting reports whether an endpoint was left halted or silent, so that later traffic on it would fail too.
+func (f *Fault) Lasting() bool { return f.lasting }
 
 func (f *Fault) Error() string { return f.message }
 
@@ -26,8 +30,12 @@ func faultf(format string, args ...any) error {
 	return &Fault{message: fmt.Sprintf(format, args...)}
 }
 
-// timeoutError is a call that the device did not answer.
+// ErrTimeout matches the Fault of a call that the device did not answer.
+var ErrTimeout = errors.New("timeout")
+
 type timeoutError time.Duration
+
+func (timeoutError) Is(target error) bool { return target == ErrTimeout }
 
 func (t timeoutError) Error() string {
 	return fmt.Sprintf("timeout: no answer in %s", time.Duration(t))

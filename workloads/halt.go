@@ -10,16 +10,20 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-// HaltAndClear halts In, requires a STALL, clears the halt, and requires data again.
+// HaltAndClear halts In and then Out. Each has to STALL, and to move data again once the halt is cleared.
 func (e *Endpoints) HaltAndClear() *Workload {
-	if e == nil || e.In == 0 || !e.Halt {
+	if e == nil || e.In == 0 && e.Out == 0 {
 		return nil
 	}
-	return e.workload(e.haltAndClear, e.In)
+	return e.workload(func(ctx context.Context, r *run) (err error) {
+		for i := 0; i < len(r.pipes) && err == nil; i++ {
+			err = e.haltAndClear(ctx, r, r.pipes[i])
+		}
+		return err
+	}, slices.DeleteFunc([]usb.Endpoint{e.In, e.Out}, func(address usb.Endpoint) bool { return address == 0 })...)
 }
 
-func (e *Endpoints) haltAndClear(ctx context.Context, r *run) error {
-	p := r.pipes[0]
+func (e *Endpoints) haltAndClear(ctx context.Context, r *run, p pipe) error {
 	halt := usb.Setup{
 		RequestType: usb.RequestType(usb.Out, usb.StandardRequest, usb.ToEndpoint),
 		Request:     usb.SetFeature, Value: usb.FeatureEndpointHalt, Index: uint16(p.Address),
@@ -35,17 +39,43 @@ func (e *Endpoints) haltAndClear(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	return during("after the halt was cleared", e.readPattern(ctx, r, 1, func(int) bool { return false }))
+	return during("after the halt was cleared", r.once(ctx, p, e.wholeSize(p), 0))
+}
+
+// ClearToggles clears halts that are not set, between transfers of three packets. Both sides must then
+// start again at DATA0. Only a loopback shows the packet that is otherwise dropped, so that is preferred.
+func (e *Endpoints) ClearToggles() *Workload {
+	const rounds, packets = 8, 3
+	drive := func(ctx context.Context, r *run) (err error) {
+		for i := 0; i < rounds && err == nil; i++ {
+			if size := packets * r.pipes[0].packetSize(); len(r.pipes) == 2 {
+				err = r.exchange(ctx, size-1, i)
+			} else {
+				err = r.once(ctx, r.pipes[0], size, i)
+			}
+			for j := 0; j < len(r.pipes) && err == nil; j++ {
+				err = r.clearHalt(ctx, r.pipes[j])
+			}
+		}
+		return err
+	}
+	switch {
+	case e != nil && e.Loopback != nil:
+		return e.onLoopback(drive)
+	case e != nil && e.Out != 0:
+		return e.workload(drive, e.Out)
+	}
+	return nil
 }
 
 func (e *Endpoints) requireStall(ctx context.Context, r *run, p pipe) error {
-	if err := r.expect(p, trace.Stall); err != nil {
+	if err := r.expect(p, trace.Stall, 1); err != nil {
 		return err
 	}
-	n, err := r.transfer(ctx, p, make([]byte, p.wholePackets(e.size(p))))
+	n, err := r.transfer(ctx, p, e.Pattern.bytes(e.wholeSize(p), p.packetSize()))
 	switch {
 	case err == nil:
-		return faultf("%s: sent %d bytes while it was halted, and no STALL", p, n)
+		return faultf("%s: moved %d bytes while it was halted, and no STALL", p, n)
 	case errors.Is(err, ErrStall):
 		r.moved(0)
 		return nil
@@ -79,14 +109,14 @@ func (r *run) recoverFromStall(ctx context.Context, failure error) error {
 			outcome = fmt.Sprintf("the halt was cleared, and then: %v", err)
 		}
 	}
-	return &Fault{message: fault.message + "; " + outcome, cause: errors.Join(failure, err)}
+	return &Fault{message: fault.message + "; " + outcome, cause: errors.Join(failure, err), lasting: err != nil}
 }
 
 // during says in which step of a workload an error happened.
 func during(step string, err error) error {
 	var fault *Fault
 	if errors.As(err, &fault) {
-		return &Fault{message: step + ": " + fault.message, cause: fault.cause, halted: fault.halted}
+		return &Fault{message: step + ": " + fault.message, cause: fault.cause, halted: fault.halted, lasting: fault.lasting}
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", step, err)
 	}

@@ -3,6 +3,7 @@ package workloads
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync/atomic"
 
@@ -19,7 +20,21 @@ type flow struct {
 }
 
 func (e *Endpoints) flow(r *run, p pipe) *flow {
-	return &flow{run: r, pipe: p, packets: p.wholePackets(e.size(p)) / p.packetSize()}
+	return &flow{run: r, pipe: p, packets: e.wholeSize(p) / p.packetSize()}
+}
+
+// AtEachAlternate is Source and Sink again for each alternate setting that has their endpoint.
+func (e *Endpoints) AtEachAlternate(descriptors usb.Descriptors) (all []*Workload) {
+	for alternate := 0; e != nil && alternate <= math.MaxUint8; alternate++ {
+		there := *e
+		there.Alternate = new(uint8(alternate))
+		for _, w := range []*Workload{there.Source(), there.Sink()} {
+			if w.fits(descriptors) {
+				all = append(all, w)
+			}
+		}
+	}
+	return all
 }
 
 func (e *Endpoints) isochronousOneWay(ctx context.Context, r *run) error {

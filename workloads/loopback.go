@@ -21,13 +21,18 @@ func (e *Endpoints) Echo() *Workload {
 	if e == nil || e.Loopback == nil {
 		return nil
 	}
-	w := e.workload(e.echo, e.Loopback.Out, e.Loopback.In)
+	if e.Type == usb.Isochronous {
+		return e.onLoopback(e.isochronousEcho)
+	}
+	return e.onLoopback(e.echo)
+}
+
+func (e *Endpoints) onLoopback(drive func(context.Context, *run) error) *Workload {
+	w := e.workload(drive, e.Loopback.Out, e.Loopback.In)
 	if e.Loopback.Configuration != 0 {
 		w.Configuration = e.Loopback.Configuration
 	}
-	if e.Type == usb.Isochronous {
-		w.drive = e.isochronousEcho
-	} else {
+	if e.Type != usb.Isochronous {
 		w.prepare = e.discardStale
 	}
 	return w
@@ -36,10 +41,10 @@ func (e *Endpoints) Echo() *Workload {
 // discardStale reads what a run that was cut short left in the loop, which would be taken for corruption.
 func (e *Endpoints) discardStale(ctx context.Context, r *run) error {
 	in := r.pipes[1]
-	if err := r.expect(in, trace.Cancelled); err != nil {
+	if err := r.expect(in, trace.Cancelled, 1); err != nil {
 		return err
 	}
-	data := make([]byte, in.wholePackets(e.size(in)))
+	data := make([]byte, e.wholeSize(in))
 	for i := range staleReads {
 		err := r.within(ctx, staleWait, func(ctx context.Context) error {
 			_, err := r.device.Transfer(ctx, in.Address, data)

@@ -3,6 +3,7 @@ package workloads
 import (
 	"time"
 
+	"github.com/usbproof/usbproof/internal/enum"
 	"github.com/usbproof/usbproof/usb"
 )
 
@@ -11,7 +12,47 @@ import (
 type Plan struct {
 	Control                      Requests
 	Bulk, Interrupt, Isochronous *Endpoints
+	Allow                        Permissions
+
+	// Mixed and Soak are how long all types run at once, in the suites of those names.
+	Mixed, Soak time.Duration
+	// Resets is how often the device is enumerated again, each time within ReadyWithin.
+	Resets      int
+	ReadyWithin time.Duration
+	// Baud is for a CDC-ACM port, Polling how long HID endpoints are read, and StorageReads how often a disk is.
+	Baud         int
+	Polling      time.Duration
+	StorageReads int
 }
+
+// Permissions are for what can wedge weak firmware, or upset a product's own protocol.
+type Permissions uint8
+
+// The permissions.
+const (
+	// AllowSettings is for selecting each configuration and alternate setting.
+	AllowSettings Permissions = 1 << iota
+	// AllowHalt is for halting endpoints, and for clearing a halt that is not there.
+	AllowHalt
+	// AllowBadRequests is for standard requests that the device has to refuse.
+	AllowBadRequests
+	// AllowOddLengths is for writes of many lengths, zero among them.
+	AllowOddLengths
+	// AllowCancel is for withdrawing transfers in flight, which loses their data.
+	AllowCancel
+)
+
+func (p Permissions) String() string {
+	return enum.Names[Permissions]{
+		AllowSettings: "settings", AllowHalt: "halt", AllowBadRequests: "bad-requests", AllowOddLengths: "odd-lengths", AllowCancel: "cancel",
+	}.Of(p)
+}
+
+// FirstIn and FirstOut stand for the first endpoint of its type and direction in an alternate setting.
+const (
+	FirstIn  usb.Endpoint = 0xf0
+	FirstOut usb.Endpoint = 0x70
+)
 
 // Settings are common to all transfer types.
 type Settings struct {
@@ -54,8 +95,10 @@ type Endpoints struct {
 	Type     usb.TransferType
 	In, Out  usb.Endpoint
 	Loopback *EndpointLoop
-	// Halt allows halting In on purpose.
-	Halt bool
+	// Optional makes a workload unsupported, and no error, if the descriptors lack its endpoints.
+	Optional bool
+	// Steady says that In has data at every poll.
+	Steady bool
 	// A transfer has Size bytes, or if that is zero, Packets full packets.
 	Size, Packets int
 	// Depth is the number of transfers in flight on an endpoint.

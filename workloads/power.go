@@ -4,25 +4,35 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/usbproof/usbproof/usb"
 )
 
 // reportsAroundSuspend is enough for the trace to show that the endpoint delivers steadily.
 const reportsAroundSuspend = 20
 
-// SuspendAndResume reads from In, has the host suspend and wake the device, and
-// reads again. Setup is not repeated, because a device has to keep its state.
-func (e *Endpoints) SuspendAndResume() *Workload {
-	if e == nil || e.In == 0 {
-		return nil
+// SuspendAndResume makes traffic, has the host suspend and wake the device, and makes it again. It reads the
+// interrupt endpoint, or else the bulk one, or else the device descriptor. Setup is not repeated, because a
+// device has to keep its state.
+func (p *Plan) SuspendAndResume(descriptors usb.Descriptors) *Workload {
+	w := p.Control.workload(readDeviceDescriptor)
+	for _, e := range []*Endpoints{p.Bulk, p.Interrupt} {
+		if e != nil && e.In != 0 && (!e.Optional || e.Source().fits(descriptors)) {
+			brief := *e
+			brief.Count, brief.Duration = reportsAroundSuspend, 0
+			w = brief.Source()
+		}
 	}
-	return e.workload(e.suspendAndResume, e.In)
+	traffic := w.drive
+	w.Count, w.Duration = reportsAroundSuspend, 0
+	w.drive = func(ctx context.Context, r *run) error {
+		return r.aroundSuspend(ctx, func() error { return traffic(ctx, r) })
+	}
+	return w
 }
 
-func (e *Endpoints) suspendAndResume(ctx context.Context, r *run) error {
-	readReports := func() error {
-		return e.readPattern(ctx, r, min(e.Depth, reportsAroundSuspend), func(queued int) bool { return queued < reportsAroundSuspend })
-	}
-	if err := readReports(); err != nil {
+func (r *run) aroundSuspend(ctx context.Context, traffic func() error) error {
+	if err := traffic(); err != nil {
 		return during("before the suspend", err)
 	}
 	r.claimed = nil
@@ -34,7 +44,7 @@ func (e *Endpoints) suspendAndResume(ctx context.Context, r *run) error {
 	}
 	err := r.claim(ctx)
 	if err == nil {
-		err = readReports()
+		err = traffic()
 	}
 	return during("after the resume", err)
 }

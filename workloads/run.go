@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
@@ -19,7 +20,13 @@ type run struct {
 	device   Device
 	observer Observer
 	claimed  []uint8
+	// random is for one goroutine.
+	random *rand.Rand
+	*tally
+}
 
+// tally is shared by the workloads that run at once.
+type tally struct {
 	mu      sync.Mutex
 	started time.Time
 	totals  Totals
@@ -51,7 +58,7 @@ func (r *run) moved(bytes int) { r.add(Totals{Transfers: 1, Bytes: int64(bytes)}
 func (r *run) verifier(size, packetSize int) verifier {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.totals.Unverified = r.Pattern == None
+	r.totals.Unverified = r.totals.Unverified || r.Pattern == None
 	return verifier{r.Pattern, r.Pattern.bytes(size, packetSize)}
 }
 
@@ -65,12 +72,21 @@ func (r *run) soFar() Totals {
 	return totals
 }
 
-// within gives a call to the device a deadline, and tells its passing from the end of ctx.
 func (r *run) within(ctx context.Context, limit time.Duration, call func(context.Context) error) error {
+	defer func() { r.observer.Progress(r.soFar()) }()
+	return within(ctx, limit, call)
+}
+
+// Call gives one call to a Device a time limit. Its error starts with where, and is a *Fault if the device is to blame.
+func Call(ctx context.Context, limit time.Duration, where string, call func(context.Context) error) error {
+	return blame(where, within(ctx, limit, call))
+}
+
+// within gives a call to the device a deadline, and tells its passing from the end of ctx.
+func within(ctx context.Context, limit time.Duration, call func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	err := call(bounded)
-	r.observer.Progress(r.soFar())
 	switch {
 	case !errors.Is(err, context.DeadlineExceeded) && !errors.Is(err, context.Canceled):
 		return err
@@ -147,11 +163,11 @@ func (r *run) send(ctx context.Context, purpose string, requests []Request) erro
 	return nil
 }
 
-// expect tells the trace that the next transfer on the pipe is meant to end with the status.
-func (r *run) expect(p pipe, status trace.Status) error {
+// expect tells the trace that so many transfers on the pipe are meant to end with the status.
+func (r *run) expect(p pipe, status trace.Status, count int) error {
 	return r.observer.Mark(trace.Mark{
 		Kind:   trace.MarkExpect,
-		Expect: &trace.Expectation{Count: 1, Status: status, Endpoint: p.Address},
+		Expect: &trace.Expectation{Count: count, Status: status, Endpoint: p.Address},
 	})
 }
 

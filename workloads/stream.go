@@ -11,7 +11,11 @@ import (
 )
 
 func (e *Endpoints) workload(drive func(context.Context, *run) error, endpoints ...usb.Endpoint) *Workload {
-	return &Workload{Settings: e.Settings, kind: e.Type, endpoints: endpoints, drive: drive}
+	w := &Workload{Settings: e.Settings, drive: drive}
+	for _, address := range endpoints {
+		w.endpoints = append(w.endpoints, wantedEndpoint{e, address})
+	}
+	return w
 }
 
 // Source reads from In, and verifies the pattern.
@@ -47,6 +51,25 @@ func (e *Endpoints) size(p pipe) int {
 	return e.Packets * p.packetSize()
 }
 
+func (e *Endpoints) wholeSize(p pipe) int { return p.wholePackets(e.size(p)) }
+
+// once makes one transfer of the pattern, and verifies it if it is a read.
+func (r *run) once(ctx context.Context, p pipe, size, index int) error {
+	data, verifier := r.Pattern.bytes(size, p.packetSize()), verifier{}
+	if p.Address.Direction() == usb.In {
+		data, verifier = make([]byte, size), r.verifier(size, p.packetSize())
+	}
+	n, err := r.transfer(ctx, p, data)
+	if err != nil {
+		return during(quantity.Count(size, "byte"), p.blame(index, err))
+	}
+	if wrong := verifier.check(data[:n]); wrong != nil {
+		return during(quantity.Count(size, "byte"), wrong.fault(at(p, index)))
+	}
+	r.moved(n)
+	return nil
+}
+
 func (e *Endpoints) read(ctx context.Context, r *run) error {
 	depth := e.Depth
 	if e.Duration == 0 {
@@ -58,7 +81,7 @@ func (e *Endpoints) read(ctx context.Context, r *run) error {
 // readPattern reads for as long as more allows, given the number of reads that were queued.
 func (e *Endpoints) readPattern(ctx context.Context, r *run, depth int, more func(queued int) bool) error {
 	p := r.pipes[0]
-	data := make([]byte, p.wholePackets(e.size(p)))
+	data := make([]byte, e.wholeSize(p))
 	verifier := r.verifier(len(data), p.packetSize())
 	index, empty := 0, true
 	err := r.readStream(ctx, p, data, depth, func() bool { return more(index + depth) }, func(got []byte) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/usbproof/usbproof/trace"
@@ -14,8 +15,9 @@ import (
 // Endpoints make them, and return nil for one that is not configured.
 type Workload struct {
 	Settings
-	kind      usb.TransferType
-	endpoints []usb.Endpoint
+	// Seed decides its random choices.
+	Seed      uint64
+	endpoints []wantedEndpoint
 	requests  []usb.Setup
 	// prepare, which may be nil, runs before the phase, so that no measure counts it.
 	prepare, drive func(context.Context, *run) error
@@ -36,7 +38,7 @@ func (w *Workload) Run(ctx context.Context, device Device, phase string, observe
 	if err != nil {
 		return Totals{}, err
 	}
-	r := &run{Settings: w.Settings, selection: selected, device: device, observer: observer}
+	r := &run{Settings: w.Settings, selection: selected, device: device, observer: observer, tally: &tally{}, random: rand.New(rand.NewPCG(w.Seed, 0))}
 	err = r.claim(ctx)
 	if err == nil && w.prepare != nil {
 		err = r.recoverFromStall(ctx, w.prepare(ctx, r))

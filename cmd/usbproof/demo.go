@@ -1,11 +1,9 @@
 package main
 
 import (
+	"context"
 	"fmt"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/usbproof/usbproof/internal/lab"
 	"github.com/usbproof/usbproof/internal/lab/device"
 	"github.com/usbproof/usbproof/internal/lab/guest"
+	"github.com/usbproof/usbproof/verdict"
 )
 
 type demoFlags struct {
@@ -43,7 +42,7 @@ func newDemoCommand() *cobra.Command {
 func listFaults() string {
 	var list strings.Builder
 	for _, d := range device.Faults() {
-		fmt.Fprintf(&list, "\n  %-16s %s", d.Fault, d.Text)
+		fmt.Fprintf(&list, "\n  %-22s %s", d.Fault, d.Text)
 	}
 	return list.String()
 }
@@ -51,32 +50,20 @@ func listFaults() string {
 func (f *demoFlags) demo(cmd *cobra.Command) error {
 	fault, err := device.ParseFault(f.fault)
 	if err == nil && f.bench == "" {
-		f.bench, err = lab.WriteBench(f.out)
+		f.bench, err = lab.WriteBench(f.Out)
 	}
 	if err != nil {
 		return err
 	}
+	if f.list {
+		return f.listSpecs(cmd, f.bench)
+	}
 	if f.kernel {
-		return f.runInGuest(cmd, fault)
+		return f.runWith(cmd, f.bench, func(ctx context.Context, options harness.Options) (*verdict.Report, error) {
+			return guest.Demo(ctx, options, fault)
+		})
 	}
 	host := lab.NewHost(fault)
 	defer host.Close()
 	return f.run(cmd, f.bench, host)
-}
-
-func (f *demoFlags) runInGuest(cmd *cobra.Command, fault device.Fault) error {
-	self, err := os.Executable()
-	if err != nil {
-		return fmt.Errorf("find this program, to run it in the guest: %w", err)
-	}
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	report, err := guest.Demo(ctx, harness.Options{
-		Bench: f.bench, Out: f.out, Worker: []string{self, workerCommand}, Tool: "usbproof " + version(),
-		Rules: f.rules, Suites: f.suites, Focus: f.focus, Progress: cmd.ErrOrStderr(),
-	}, fault)
-	if err != nil {
-		return err
-	}
-	return finish(cmd, report, f.out)
 }

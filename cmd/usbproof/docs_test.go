@@ -133,9 +133,12 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 			}
 			if _, err := os.Stat(target); err != nil {
 				t.Errorf("%s: %v", page, err)
-			} else if link[2] != "" && !regexp.MustCompile(`(?mi)^#+ `+strings.ReplaceAll(link[2], "-", "[- ]")+`$`).MatchString(read(t, target)) {
+			} else if link[2] != "" && !regexp.MustCompile(`(?mi)^#+ `+strings.ReplaceAll(link[2], "-", "[- ]")+`$`).MatchString(unpunctuated.Replace(read(t, target))) {
 				t.Errorf("%s: %s has no heading %s", page, target, link[2])
 			}
 		}
 	}
 }
+
+// unpunctuated drops what the anchor of a heading does.
+var unpunctuated = strings.NewReplacer("'", "", "?", "", ",", "", "`", "")

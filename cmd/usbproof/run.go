@@ -1,14 +1,20 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
+	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/suites"
+	"github.com/usbproof/usbproof/suites/usbspec"
+	"github.com/usbproof/usbproof/verdict"
 )
 
 func newRunCommand() *cobra.Command {
@@ -25,30 +31,41 @@ func newRunCommand() *cobra.Command {
 			if len(args) > 0 {
 				bench = args[0]
 			}
+			if flags.list {
+				return flags.listSpecs(cmd, bench)
+			}
 			return flags.run(cmd, bench, harness.System())
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().BoolVar(&flags.system, "system", false, "on Windows, also record DPCs, interrupts, context switches and disk access, for usbproof stats")
+	cmd.Flags().BoolVar(&flags.System, "system", false, "on Windows, also record DPCs, interrupts, context switches and disk access, for usbproof stats")
 	return cmd
 }
 
 // runFlags are shared by the commands that run a bench.
 type runFlags struct {
-	out, focus    string
-	rules, suites []string
-	system        bool
+	harness.Options
+	list bool
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.out, "out", "usbproof-run", "write the captures and reports to this `folder`")
-	flags.StringArrayVar(&f.rules, "rules", nil, "judge by this rule `file`, not the bench's own (repeatable)")
-	flags.StringSliceVar(&f.suites, "suite", nil, "run the suite of this `name`, not the bench's own (repeatable)")
-	flags.StringVar(&f.focus, "focus", "", "run only the specs whose name matches this `regexp`")
+	flags.StringVar(&f.Out, "out", "usbproof-run", "write the captures and reports to this `folder`")
+	flags.StringArrayVar(&f.Rules, "rules", nil, "judge by this rule `file`, not the bench's own (repeatable)")
+	flags.StringVar(&f.Device, "device", "", "run only the bench's device of this `name`")
+	flags.StringSliceVar(&f.Suites, "suite", nil, "run the suite of this `name`, not the bench's own (repeatable)")
+	flags.StringVar(&f.Focus, "focus", "", "run only the specs whose name matches this `regexp`")
+	flags.StringVar(&f.Label, "label", "", "run only the specs whose labels match this Ginkgo `filter`")
+	flags.Uint32Var(&f.Seed, "seed", 0, "replay the random choices of the run that reported this `number`")
+	flags.BoolVar(&f.list, "list", false, "list the specs that would run, and touch no device")
 }
 
-func (f *runFlags) run(cmd *cobra.Command, benchPath string, host harness.Host) error {
+func (f *runFlags) run(cmd *cobra.Command, bench string, host harness.Host) error {
+	f.Host = host
+	return f.runWith(cmd, bench, harness.Run)
+}
+
+func (f *runFlags) runWith(cmd *cobra.Command, bench string, run func(context.Context, harness.Options) (*verdict.Report, error)) error {
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program, to start it as the worker: %w", err)
@@ -56,12 +73,32 @@ func (f *runFlags) run(cmd *cobra.Command, benchPath string, host harness.Host) 
 	// A second signal is caught too: CI systems send several, and the reports are still due.
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	report, err := harness.Run(ctx, harness.Options{
-		Bench: benchPath, Out: f.out, Host: host, Worker: []string{self, workerCommand}, Tool: "usbproof " + version(),
-		Rules: f.rules, Suites: f.suites, Focus: f.focus, System: f.system, Progress: cmd.ErrOrStderr(),
-	})
+	f.Bench, f.Worker, f.Tool, f.Progress = bench, []string{self, workerCommand}, "usbproof "+version(), cmd.ErrOrStderr()
+	report, err := run(ctx, f.Options)
 	if err != nil {
 		return err
 	}
-	return finish(cmd, report, f.out)
+	return finish(cmd, report, f.Out)
+}
+
+func (f *runFlags) listSpecs(cmd *cobra.Command, bench string) error {
+	f.Bench = bench
+	devices, err := harness.List(f.Options)
+	if err != nil {
+		return err
+	}
+	suites.Register()
+	specs, table := usbspec.List(), tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "device\tsuite\tspec\tlabels\tsection")
+	for _, d := range devices {
+		for _, spec := range specs {
+			if d.Selects(spec.Suite, spec.Name, spec.Labels...) {
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", d.Device, spec.Suite, spec.Name, strings.Join(spec.Labels, ","), spec.Section)
+			}
+		}
+		for _, step := range d.Steps {
+			fmt.Fprintf(table, "%s\tsteps\t%s\t\t\n", d.Device, step)
+		}
+	}
+	return table.Flush()
 }

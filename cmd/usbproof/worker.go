@@ -1,16 +1,10 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/usbproof/usbproof/internal/lab"
 	"github.com/usbproof/usbproof/suites"
 	"github.com/usbproof/usbproof/suites/usbspec"
-	"github.com/usbproof/usbproof/trace"
-	"github.com/usbproof/usbproof/workloads"
-	"github.com/usbproof/usbproof/workloads/libusb"
 )
 
 const workerCommand = "worker"
@@ -23,14 +17,7 @@ func newWorkerCommand() *cobra.Command {
 		Args:   cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			suites.Register()
-			return usbspec.Serve(cmd.Context(), openDevice)
+			return usbspec.Serve(cmd.Context(), nil)
 		},
 	}
-}
-
-func openDevice(device trace.Attached, link io.ReadWriteCloser) (workloads.Device, error) {
-	if link != nil {
-		return lab.OpenLink(link)
-	}
-	return libusb.Open(device)
 }

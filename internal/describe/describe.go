@@ -89,6 +89,8 @@ func Fault(t *trace.Transfer, declared int) string {
 		return fmt.Sprintf("%s on %s", Status(t), Name(t))
 	case t.Short() && t.Length < declared:
 		return fmt.Sprintf("%s returned %d bytes, but its wTotalLength is %d", Name(t), t.Length, declared)
+	case t.Reason != "":
+		return Name(t) + ": " + t.Reason
 	case t.WireErrors > 0:
 		return fmt.Sprintf("%s had %s on the wire", Name(t), quantity.Count(int(t.WireErrors), "damaged, unanswered or repeated packet"))
 	case t.PacketErrors > 0:

@@ -154,6 +154,8 @@ func details(t *trace.Transfer) string {
 	}
 	if t.Status == trace.Stall {
 		add(true, [...]string{trace.Unsettled: "perhaps legal: ", trace.Legal: "legal: ", trace.Illegal: "not legal: "}[t.Legality]+t.Reason)
+	} else {
+		add(t.Reason != "", "malformed: "+t.Reason)
 	}
 	add(t.Expected, "expected")
 	add(t.Episode != trace.NoEpisode, "part of the "+t.Episode.String())

@@ -79,6 +79,16 @@ func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selecti
 	if err != nil {
 		return nil, err
 	}
+	if paths[0] == tracefile.StandardInput {
+		j := judge(checker, summary, nil, set, selection)
+		j.files = files
+		return j, nil
+	}
+	return judge(checker, summary, files, set, selection), nil
+}
+
+// judge attaches the files to each result.
+func judge(checker *rules.Checker, summary *trace.Summary, files []string, set *rules.Set, selection rules.Selection) *judgement {
 	j := &judgement{files: files, summary: summary}
 	j.results, j.devices = checker.Results(summary, selection)
 	for i := range j.devices {
@@ -86,12 +96,10 @@ func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selecti
 	}
 	j.results = append(j.results, j.soundness(selection))
 	for i := range j.results {
-		if paths[0] != tracefile.StandardInput {
-			j.results[i].Captures = files
-		}
+		j.results[i].Captures = files
 	}
 	j.noteBlindSpots(selection)
-	return j, nil
+	return j
 }
 
 func (j *judgement) addTo(report *verdict.Report) {

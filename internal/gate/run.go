@@ -19,7 +19,7 @@ func judgeRun(dir string, options Options, report *verdict.Report) error {
 	if err != nil {
 		return err
 	}
-	report.Tool, report.Host, report.Started, report.Simulated = run.Tool, run.Host, run.Started, run.Simulated
+	report.Tool, report.Host, report.Started, report.Simulated, report.Seed = run.Tool, run.Host, run.Started, run.Simulated, run.Seed
 	devices, err := pickDevices(run, options.Device)
 	if err != nil {
 		return err
@@ -142,8 +142,7 @@ func specResults(d *runfolder.Device, a *runfolder.Attempt) []verdict.Result {
 				ran = true
 			}
 		}
-		// A suite that the selection left without specs was not asked for.
-		if !ran && (len(skipped) > 0 || len(a.Specs) == 0) {
+		if !ran {
 			results = append(results, verdict.Result{
 				Name: suite + " suite", Suite: suite, Outcome: verdict.Inconclusive,
 				Message: "no spec of the suite ran", Detail: strings.Join(slices.Compact(skipped), "\n"),

@@ -6,7 +6,8 @@ devices:
     # With a port, the capture starts before the device arrives, and so holds its enumeration.
     port: 1-1
     wait: 12s
-    suites: [control, bulk, interrupt, isochronous, power]
+    suites: [chapter9, control, bulk, interrupt, isochronous, mixed, power, enumeration]
+    allow: all
     rules: [demo.rules.yaml]
     workloads:
       control:
@@ -23,7 +24,6 @@ devices:
         in: 0x81
         out: 0x01
         loopback: {out: 0x02, in: 0x82}
-        halt: true
         pattern: mod63
         size: 16KiB
         depth: 4
@@ -34,7 +34,8 @@ devices:
         out: 0x03
         loopback: {out: 0x07, in: 0x87}
         pattern: none
-        count: 100
+        steady: true
+        count: 50
         timeout: 5s
         # The sensor reports only while it is told to.
         setup: [{request_type: vendor, request: 0x01, value: 1}]
@@ -46,4 +47,7 @@ devices:
         pattern: mod63
         packets: 8
         depth: 4
-        count: 60
+        count: 32
+      mixed: {duration: 200ms}
+      enumeration: {count: 2}
+      soak: {duration: 10s}

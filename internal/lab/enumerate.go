@@ -35,6 +35,16 @@ func (h *hubDriver) enumerate() *trace.Attached {
 	return nil
 }
 
+// enumerateAgain is a reset, after which a device keeps its address and configuration.
+func (h *hubDriver) enumerateAgain() bool {
+	before := h.configured.Load()
+	if before == nil {
+		return false
+	}
+	descriptor := h.identify(before.Address, true)
+	return descriptor != nil && h.configure(before.Address, descriptor) != nil
+}
+
 // identify gives the device an address and returns its descriptor, or nil. The
 // new scheme learns the packet size before it sets the address, and the old one after.
 func (h *hubDriver) identify(address uint8, newScheme bool) []byte {

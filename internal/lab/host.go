@@ -84,7 +84,9 @@ func (h *Host) Reserve(usb.Port) (release func(), err error) { return func() {},
 func (h *Host) InUse(trace.Attached) error { return nil }
 
 func (h *Host) Record(on trace.Attached, capture harness.Capture) (harness.Recorder, error) {
-	recorder, err := usbmon.NewRecorder(h.log.open(), usbmon.Recording{Device: on, File: capture.File, PayloadBytes: capture.PayloadBytes, Simulated: true})
+	recorder, err := usbmon.NewRecorder(h.log.open(), usbmon.Recording{
+		Device: on, File: capture.File, PayloadBytes: capture.PayloadBytes, Rotate: capture.Rotate, PartSize: capture.PartSize, Simulated: true,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/usbproof/usbproof/internal/lab/device"
+	"github.com/usbproof/usbproof/internal/lab/link"
+	"github.com/usbproof/usbproof/internal/usbmon"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/usb"
 )
@@ -65,14 +67,19 @@ func (h *hubDriver) run() {
 	}
 }
 
-// Submit passes a transfer to the device, unless it asks to suspend or resume the port.
+// Submit passes a transfer to the device, unless it asks to suspend, resume or reset the port.
 func (h *hubDriver) Submit(t *device.Transfer) {
 	switch {
-	case t.Setup == portRequest(usb.SetFeature, usb.PortSuspend):
+	case t.Setup == link.PortRequest(usb.SetFeature, usb.PortSuspend):
 		h.changePort(usb.SetFeature, usb.PortSuspend)
 		t.Done(t)
-	case t.Setup == portRequest(usb.ClearFeature, usb.PortSuspend):
+	case t.Setup == link.PortRequest(usb.ClearFeature, usb.PortSuspend):
 		h.resume()
+		t.Done(t)
+	case t.Setup == link.PortRequest(usb.SetFeature, usb.PortReset):
+		if !h.enumerateAgain() {
+			t.Code = usbmon.CodeNoDevice
+		}
 		t.Done(t)
 	default:
 		h.Device.Submit(t)
@@ -100,12 +107,8 @@ func (h *hubDriver) resetPort() {
 	h.changePort(usb.ClearFeature, resetChange)
 }
 
-func portRequest(request uint8, feature usb.PortFeature) usb.Setup {
-	return usb.Setup{RequestType: 0x23, Request: request, Value: uint16(feature), Index: uint16(place.HubPort)}
-}
-
 func (h *hubDriver) changePort(request uint8, feature usb.PortFeature) {
-	h.logHubRequest(portRequest(request, feature), nil)
+	h.logHubRequest(link.PortRequest(request, feature), nil)
 }
 
 func (h *hubDriver) readPort(status, change uint16) {

@@ -90,6 +90,11 @@ func LogName(device string, attempt int) string {
 	return fmt.Sprintf("%s.%d.log", unsafeInFileName.ReplaceAllString(device, "_"), attempt)
 }
 
+// CommandLogName names the file that holds the output of an attempt's nth command of a kind, counting from 1.
+func CommandLogName(device string, attempt int, kind string, n int) string {
+	return fmt.Sprintf("%s.%d.%s-%d.log", unsafeInFileName.ReplaceAllString(device, "_"), attempt, kind, n)
+}
+
 // Append stamps an entry and writes it through to the disk.
 func (f *Folder) Append(e Entry) error {
 	e.Time = time.Now().UTC()

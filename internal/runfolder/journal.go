@@ -31,7 +31,7 @@ type Entry struct {
 	Found *trace.Attached `json:"found,omitempty"`
 	// Capture is a file of the attempt, relative to the folder, with forward slashes.
 	Capture string `json:"capture,omitempty"`
-	// WorkerPID and Log describe the process that runs the specs.
+	// WorkerPID and Log describe the process that runs the specs. A command has a Log too.
 	WorkerPID int    `json:"worker_pid,omitempty"`
 	Log       string `json:"log,omitempty"`
 	// Specs lists those that the attempt is going to run. One without a later Result did not finish.
@@ -52,6 +52,7 @@ type Start struct {
 	Host      string `json:"host"`
 	OS        string `json:"os"`
 	Simulated bool   `json:"simulated,omitempty"`
+	Seed      uint32 `json:"seed,omitempty"`
 	// BenchFile is the name of the bench file, and Bench its text.
 	BenchFile string `json:"bench_file,omitempty"`
 	Bench     string `json:"bench,omitempty"`

@@ -2,6 +2,7 @@ package runfolder
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ type Attempt struct {
 	Found     *trace.Attached
 	Captures  []string
 	WorkerPID int
-	Log       string
+	Logs      []string
 	Specs     []Spec
 	Results   []verdict.Result
 	Problems  []Problem
@@ -122,9 +123,10 @@ func (d *Device) add(e *Entry) error {
 	if e.Capture != "" {
 		a.Captures = append(a.Captures, e.Capture)
 	}
-	if e.WorkerPID != 0 || e.Log != "" {
-		a.WorkerPID, a.Log = e.WorkerPID, e.Log
+	if e.Log != "" {
+		a.Logs = append(a.Logs, e.Log)
 	}
+	a.WorkerPID = cmp.Or(e.WorkerPID, a.WorkerPID)
 	if e.Result != nil {
 		a.Results = append(a.Results, *e.Result)
 	}
@@ -137,10 +139,7 @@ func (r *Run) files() []string {
 	var names []string
 	for _, d := range r.Devices {
 		for _, a := range d.Attempts {
-			names = append(names, a.Captures...)
-			if a.Log != "" {
-				names = append(names, a.Log)
-			}
+			names = append(append(names, a.Captures...), a.Logs...)
 		}
 	}
 	return names

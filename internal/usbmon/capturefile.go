@@ -24,6 +24,7 @@ const (
 type captureFile struct {
 	file   *os.File
 	writer *pcapgo.NgWriter
+	size   int64
 }
 
 func createCaptureFile(path string, bus uint16) (*captureFile, error) {
@@ -40,7 +41,7 @@ func createCaptureFile(path string, bus uint16) (*captureFile, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("create the capture: %w", err), file.Close())
 	}
-	return &captureFile{file, writer}, nil
+	return &captureFile{file: file, writer: writer}, nil
 }
 
 // writeRecord writes the first size bytes of a record, and makes its header say so.
@@ -59,6 +60,8 @@ func (f *captureFile) writeMark(at trace.Time, m trace.Mark) error {
 }
 
 func (f *captureFile) write(index int, at trace.Time, record []byte, whole int) error {
+	const blockSize = 32
+	f.size += int64(blockSize + len(record))
 	return f.writer.WritePacket(gopacket.CaptureInfo{
 		Timestamp: time.Unix(0, int64(at)), CaptureLength: len(record), Length: whole, InterfaceIndex: index,
 	}, record)

@@ -1,7 +1,5 @@
 package usbmon
 
-import "github.com/usbproof/usbproof/trace"
-
 // Probe says why a bus cannot be recorded, or returns nil.
 func Probe(bus uint16) error {
 	source, err := openMonitor(bus, 0)
@@ -12,12 +10,11 @@ func Probe(bus uint16) error {
 }
 
 // Record starts a capture of one port from the kernel's monitor of its bus, and
-// returns once it is live. The device's address is zero if the port is empty.
-// A negative payloadBytes keeps whole payloads.
-func Record(device trace.Attached, file string, payloadBytes int) (*Recorder, error) {
-	source, err := openMonitor(device.Bus, payloadBytes)
+// returns once it is live.
+func Record(what Recording) (*Recorder, error) {
+	source, err := openMonitor(what.Device.Bus, what.PayloadBytes)
 	if err != nil {
 		return nil, err
 	}
-	return NewRecorder(source, Recording{Device: device, File: file, PayloadBytes: payloadBytes})
+	return NewRecorder(source, what)
 }

@@ -43,15 +43,18 @@ type Recording struct {
 	// PayloadBytes is how much to keep of a bulk, interrupt or isochronous payload; negative keeps all.
 	PayloadBytes int
 	Simulated    bool
+	// Rotate, if not nil, names the next file once this one has PartSize bytes.
+	Rotate   func() string
+	PartSize int64
 }
 
 // Recorder writes the events of one port to a pcapng file. Its methods may be called concurrently.
 type Recorder struct {
-	source       Source
-	payloadBytes int
-	stop         chan struct{}
-	stopped      chan struct{}
-	close        func() error
+	source  Source
+	what    Recording
+	stop    chan struct{}
+	stopped chan struct{}
+	close   func() error
 
 	mu      sync.Mutex
 	file    *captureFile
@@ -72,7 +75,7 @@ func NewRecorder(source Source, what Recording) (*Recorder, error) {
 		return nil, errors.Join(err, source.Close())
 	}
 	r := &Recorder{
-		source: source, payloadBytes: what.PayloadBytes, file: file, filter: newPortFilter(what.Device, source.Holder),
+		source: source, what: what, file: file, filter: newPortFilter(what.Device, source.Holder),
 		stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	r.close = sync.OnceValue(r.finish)
@@ -205,9 +208,20 @@ func (r *Recorder) repeat(doubts []trace.Mark) {
 }
 
 func (r *Recorder) writeEvent(record []byte, e *trace.Event) {
-	if r.err == nil {
-		r.fail("write the capture", r.file.writeRecord(e.Time, record, len(record)-surplus(e, r.payloadBytes)))
+	if r.err == nil && r.what.Rotate != nil && r.file.size >= r.what.PartSize {
+		r.rotate()
 	}
+	if r.err == nil {
+		r.fail("write the capture", r.file.writeRecord(e.Time, record, len(record)-surplus(e, r.what.PayloadBytes)))
+	}
+}
+
+func (r *Recorder) rotate() {
+	next, err := createCaptureFile(r.what.Rotate(), r.what.Device.Bus)
+	if err == nil {
+		err, r.file = r.file.close(), next
+	}
+	r.fail("go on in the next file", err)
 }
 
 // surplus is how many bytes at the end of an event's payload are not to be kept.

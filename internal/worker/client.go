@@ -25,8 +25,9 @@ type Client struct {
 	*Sender[Report]
 	Job Job
 
-	orphaned, marked chan struct{}
-	markMu           sync.Mutex
+	orphaned chan struct{}
+	marked   chan Capture
+	markMu   sync.Mutex
 
 	progressMu   sync.Mutex
 	lastProgress time.Time
@@ -39,14 +40,14 @@ func Connect(ctx context.Context, conn io.ReadWriter) (*Client, context.Context,
 	if first.Job == nil {
 		return nil, nil, errors.New("the supervisor sent no job")
 	}
-	c := &Client{Sender: NewSender[Report](conn), Job: *first.Job, orphaned: make(chan struct{}), marked: make(chan struct{}, 1)}
+	c := &Client{Sender: NewSender[Report](conn), Job: *first.Job, orphaned: make(chan struct{}), marked: make(chan Capture, 1)}
 	ctx, cancel := context.WithCancelCause(ctx)
 	go func() {
 		for order := range orders {
 			if order.Stop {
 				cancel(ErrStopped)
-			} else if order.Marked {
-				c.marked <- struct{}{}
+			} else if order.Marked != nil {
+				c.marked <- *order.Marked
 			}
 		}
 		cancel(ErrOrphaned)
@@ -60,16 +61,22 @@ func (c *Client) Orphaned() <-chan struct{} { return c.orphaned }
 
 // Mark returns once the mark is in the capture, so that no transfer can overtake it.
 func (c *Client) Mark(mark trace.Mark) error {
+	_, err := c.MarkIn(mark)
+	return err
+}
+
+// MarkIn is Mark, and says which capture the mark is in.
+func (c *Client) MarkIn(mark trace.Mark) (Capture, error) {
 	c.markMu.Lock()
 	defer c.markMu.Unlock()
 	if c.Send(Report{Mark: &mark}) != nil {
-		return ErrOrphaned
+		return Capture{}, ErrOrphaned
 	}
 	select {
-	case <-c.marked:
-		return nil
+	case capture := <-c.marked:
+		return capture, nil
 	case <-c.orphaned:
-		return ErrOrphaned
+		return Capture{}, ErrOrphaned
 	}
 }
 

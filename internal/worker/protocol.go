@@ -13,22 +13,25 @@ import (
 	"github.com/usbproof/usbproof/workloads"
 )
 
-// The built-in suites.
-const (
-	ControlSuite     = "control"
-	BulkSuite        = "bulk"
-	InterruptSuite   = "interrupt"
-	IsochronousSuite = "isochronous"
-	PowerSuite       = "power"
-)
+// SocketVariable is the environment variable that tells a step where its specs can reach the supervisor.
+// The socket for a link has LinkSuffix after that path.
+const SocketVariable, LinkSuffix = "USBPROOF_SOCKET", ".link"
 
 // Job is what a worker is to do.
 type Job struct {
 	Device    trace.Attached
 	Workloads workloads.Plan
-	Suites    []string
-	// Focus is a regular expression that the names of the specs must match.
-	Focus string
+	Selection Selection
+	Seed      uint32
+	// Linked is set if the device is reached over a second connection.
+	Linked bool
+}
+
+// Capture is what a spec needs to read the capture so far.
+type Capture struct {
+	Files []string
+	// Phases counts those that have begun.
+	Phases int
 }
 
 // Order goes from the supervisor to the worker. It has one field set.
@@ -36,14 +39,14 @@ type Order struct {
 	// Job is the first order.
 	Job *Job `json:",omitempty"`
 	// Marked answers a Report's Mark, once that is in the capture.
-	Marked bool `json:",omitempty"`
+	Marked *Capture `json:",omitempty"`
 	// Stop ends the spec that is running, and starts no other.
 	Stop bool `json:",omitempty"`
 }
 
 // Report goes from the worker to the supervisor. It has one field set.
 type Report struct {
-	// Specs is the first report, and lists those that are going to run.
+	// Specs lists some that are going to run.
 	Specs   []runfolder.Spec `json:",omitempty"`
 	Started *runfolder.Spec  `json:",omitempty"`
 	Mark    *trace.Mark      `json:",omitempty"`

@@ -44,6 +44,9 @@ func (n Node) Has(key string) bool {
 	return ok
 }
 
+// IsList reports whether the value is written as a list.
+func (n Node) IsList() bool { return n.yaml.Kind == yaml.SequenceNode }
+
 func (n Node) lookUp(key string) (Node, bool) {
 	if n.yaml.Kind == yaml.MappingNode {
 		for _, e := range n.entries(false) {

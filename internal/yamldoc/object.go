@@ -39,6 +39,19 @@ func KeyLike[T, V any](name, pattern, doc string, t Type[V], set func(into *T, k
 	return f
 }
 
+// Group declares a key whose own keys go into the same T.
+func Group[T any](name, doc string, fields ...Field[T]) Field[T] {
+	f := Field[T]{name: name, doc: doc, schema: Object(fields...).schema}
+	f.read = func(into *T, _ string, n Node) bool {
+		value, ok := ObjectFrom(*into, fields...).readNode(n)
+		if ok {
+			*into = value
+		}
+		return ok
+	}
+	return f
+}
+
 // Required makes leaving the key out a mistake.
 func (f Field[T]) Required() Field[T] {
 	f.required = true

@@ -214,6 +214,30 @@ func Convert[A, B any](t Type[A], convert func(Node, A) B) Type[B] {
 	}
 }
 
+// OrWord is a single value of t, or a word that stands for another.
+func OrWord[T any](t Type[T], word string, value T) Type[T] {
+	read := t.read
+	t.read = func(n Node) (T, bool) {
+		if strings.EqualFold(n.yaml.Value, word) {
+			return value, true
+		}
+		return read(n)
+	}
+	return t.Suggesting(word)
+}
+
+// Depending picks a type by looking at the node. Its schema is that of like.
+func Depending[T any](like Type[T], pick func(Node) Type[T]) Type[T] {
+	like.read = func(n Node) (T, bool) { return pick(n).read(n) }
+	return like
+}
+
+// Peek reads a node and reports no mistake, which is left to the type that reads it in earnest.
+func Peek[T any](n Node, t Type[T]) (T, bool) {
+	n.mistakes = &Mistakes{}
+	return t.readNode(n)
+}
+
 // Located is a value with the node that it came from, for mistakes that show only later.
 type Located[T any] struct {
 	Value T

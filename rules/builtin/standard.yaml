@@ -40,12 +40,12 @@ rules:
     optional: true
 
   - name: enumerates
-    why: A device that is attached must get as far as being configured.
+    why: A device that is attached must get as far as being configured, with descriptors that any host accepts.
     never: {event: enumeration-failed}
     warn:
       any:
         - {event: enumerated, retries: {min: 1}}
-        - {descriptor: CONFIGURATION, truncated: true}
+        - {malformed: true}
     optional: true
 
   - name: resumes

@@ -12,9 +12,9 @@ rules:
         - {event: enumerated, retries: {min: 1}}
     optional: true
 
-  - name: descriptors-whole
-    why: Linux makes do with a descriptor that is cut short, and other hosts may not.
-    never: {truncated: true}
+  - name: descriptors-valid
+    why: One host makes do with a descriptor that breaks the specification, and the next refuses it.
+    never: {any: [{truncated: true}, {malformed: true}]}
     optional: true
 
   - name: required-requests

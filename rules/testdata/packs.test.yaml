@@ -19,7 +19,7 @@ tests:
       - {type: bulk, endpoint: 0x02, length: 8, latency: 5s}
       - {<<: *audio, repeat: 1000}
       - {<<: *audio, lost_packets: 1}
-    expect: {enumerates: fail, descriptors-whole: fail, required-requests: fail, slow-control: fail, out-unanswered: fail, isochronous-loss: fail}
+    expect: {enumerates: fail, descriptors-valid: fail, required-requests: fail, slow-control: fail, out-unanswered: fail, isochronous-loss: fail}
   - name: strict is quiet, and the packs of other classes are skipped
     interfaces: [{class: vendor, endpoints: [0x02, 0x84]}]
     trace:
@@ -29,7 +29,7 @@ tests:
       - {type: bulk, endpoint: 0x02, length: 8}
       - *audio
     expect:
-      {enumerates: pass, descriptors-whole: pass, required-requests: pass, slow-control: pass, out-unanswered: pass, isochronous-loss: pass,
+      {enumerates: pass, descriptors-valid: pass, required-requests: pass, slow-control: pass, out-unanswered: pass, isochronous-loss: pass,
        hid-get-report: skipped, cdc-line-requests: skipped, storage-no-reset: skipped, audio-dropouts: skipped}
   - name: hid fires
     interfaces: *keyboard

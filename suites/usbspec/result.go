@@ -1,62 +1,70 @@
 package usbspec
 
 import (
-	"slices"
+	"cmp"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/onsi/ginkgo/v2/types"
 
 	"github.com/usbproof/usbproof/internal/runfolder"
-	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/verdict"
 	"github.com/usbproof/usbproof/workloads"
 )
 
+// sectionLabel starts the label that names a spec's section of a specification.
+const sectionLabel = "section: "
+
 // specState is what Ginkgo's report of the running spec does not hold.
 type specState struct {
-	totals       workloads.Totals
-	inconclusive bool
+	totals workloads.Totals
+	note   string
+	random *rand.Rand
+	phases int
+	// judged is set if it asserted something about the trace, and wedged if it left an endpoint stuck.
+	inconclusive, judged, wedged bool
 }
 
-func specOf(report types.SpecReport) runfolder.Spec {
-	spec := runfolder.Spec{Name: report.LeafNodeText}
-	if containers := report.ContainerHierarchyTexts; len(containers) > 0 {
-		spec.Suite = containers[len(containers)-1]
+func (s *specState) add(t workloads.Totals) {
+	s.totals.Transfers += t.Transfers
+	s.totals.Bytes += t.Bytes
+	s.totals.Elapsed += t.Elapsed
+	s.totals.Damaged += t.Damaged
+	s.totals.Unverified = s.totals.Unverified || t.Unverified
+}
+
+func sectionOf(report types.SpecReport) string {
+	for _, label := range report.Labels() {
+		if section, ok := strings.CutPrefix(label, sectionLabel); ok {
+			return section
+		}
 	}
-	return spec
+	return ""
 }
 
-func (s *session) started(report types.SpecReport) {
-	s.spec = specState{}
-	if spec := specOf(report); slices.Contains(s.planned, spec) {
-		s.send(worker.Report{Started: &spec})
-	}
-}
-
-func (s *session) ended(report types.SpecReport) {
-	if slices.Contains(s.planned, specOf(report)) {
-		result := s.spec.result(report)
-		s.send(worker.Report{Result: &result})
-	}
-}
-
-func (s specState) result(report types.SpecReport) verdict.Result {
-	spec := specOf(report)
+func (s *specState) result(spec runfolder.Spec, report types.SpecReport) verdict.Result {
 	r := verdict.Result{
 		Kind: verdict.Spec, Suite: spec.Suite, Name: spec.Name, Outcome: verdict.Inconclusive,
-		Examined: s.totals.Transfers, Duration: report.RunTime,
+		Why: sectionOf(report), Examined: s.totals.Transfers, Duration: report.RunTime,
 	}
 	r.Message, r.Detail, _ = strings.Cut(report.Failure.Message, "\n")
+	if strings.HasPrefix(r.Message, "Expected") && r.Detail != "" {
+		r.Message, r.Detail = oneLine(report.Failure.Message), report.Failure.Message+"\nat "+report.Failure.Location.String()
+	}
 	switch {
-	case report.State == types.SpecStatePassed && s.totals.Transfers == 0:
-		r.Message = "the spec made no transfer"
+	case report.State == types.SpecStatePassed && report.MaxFlakeAttempts > 1 && report.NumAttempts > 1:
+		r.Outcome, r.Message = verdict.Fail, "the spec passed only when it was tried again"
+	case report.State == types.SpecStatePassed && s.totals.Transfers == 0 && !s.judged:
+		r.Message = "the spec made no transfer through Phase or Drive, and did not look at the trace"
 	case report.State == types.SpecStatePassed:
-		r.Outcome, r.Message = verdict.Pass, s.totals.String()
+		r.Outcome, r.Message = verdict.Pass, cmp.Or(s.note, s.totals.String())
 	case report.State == types.SpecStateFailed && !s.inconclusive:
 		r.Outcome = verdict.Fail
 	case report.State == types.SpecStatePanicked:
 		r.Message, _, _ = strings.Cut("the spec panicked: "+report.Failure.ForwardedPanic, "\n")
 		r.Detail = report.Failure.Location.FullStackTrace
+	case report.State == types.SpecStatePending:
+		r.Outcome, r.Message = verdict.Skipped, "the spec is pending"
 	// Ginkgo also skips what it could not run. Only a spec that skips itself does not apply.
 	case report.State == types.SpecStateSkipped && report.NumAttempts > 0 && r.Message != "":
 		r.Outcome = verdict.Skipped
@@ -66,4 +74,14 @@ func (s specState) result(report types.SpecReport) verdict.Result {
 		r.Message = "not run: the worker stopped before it"
 	}
 	return r
+}
+
+// oneLine joins the lines of one of Gomega's own messages, of which the first says nothing.
+func oneLine(message string) string {
+	const most = 200
+	line := []rune(strings.Join(strings.Fields(message), " "))
+	if len(line) > most {
+		return string(line[:most]) + "..."
+	}
+	return string(line)
 }

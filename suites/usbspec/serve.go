@@ -32,74 +32,104 @@ const (
 // Opener opens the device. The link is the connection that the harness's host gave, or nil.
 type Opener func(device trace.Attached, link io.ReadWriteCloser) (workloads.Device, error)
 
-// session is the one job of this process.
-type session struct {
-	// ctx is kept here because Ginkgo calls the specs.
-	ctx     context.Context
-	client  *worker.Client
-	device  workloads.Device
-	planned []runfolder.Spec
-	gone    bool
-	spec    specState
-}
-
-// current is global because Ginkgo is.
-var current *session
-
-// Serve makes this process a worker of the harness that started it, and runs
-// the registered specs that it asks for. Like Ginkgo, it works once per process.
+// Serve makes this process a worker of the harness that started it, and runs those of the registered
+// specs that it asks for. A spec's suite is the text of its innermost container. Without an Opener it uses libusb.
+// Like Ginkgo, it works once per process.
 func Serve(ctx context.Context, open Opener) error {
 	pipes, err := childpipe.Inherited()
 	if err != nil {
 		return fmt.Errorf("a worker is started by usbproof run, not by hand: %w", err)
 	}
-	client, ctx, err := worker.Connect(ctx, pipes[0])
+	s, err := connect(ctx, pipes[0])
 	if err != nil {
 		return err
 	}
-	go func() {
-		<-client.Orphaned()
-		time.Sleep(orphanGrace)
+	go s.exitIfOrphaned()
+	if open == nil {
+		open = openDevice
+	}
+	return s.finish(s.serve(open, s.ifLinked(pipes[len(pipes)-1])))
+}
+
+func (s *job) exitIfOrphaned() {
+	<-s.client.Orphaned()
+	if time.Sleep(orphanGrace); !s.finished.Load() {
 		os.Exit(1)
-	}()
-	var link io.ReadWriteCloser
-	if len(pipes) > 1 {
-		link = pipes[1]
 	}
-	current = &session{ctx: ctx, client: client}
-	if err := current.run(open, link); err != nil {
-		current.send(worker.Report{Problem: &runfolder.Problem{Message: strings.ReplaceAll(err.Error(), "\n", "; ")}})
-	}
-	return client.Send(worker.Report{Done: true})
 }
 
-func (s *session) send(report worker.Report) {
-	_ = s.client.Send(report) // A broken pipe ends the context.
+// Listed is a registered spec.
+type Listed struct {
+	Suite, Name string
+	// Section is its part of a specification, or "".
+	Section string
+	Labels  []string
+	pattern string
 }
 
-func (s *session) stopReason() string { return context.Cause(s.ctx).Error() }
-
-func (s *session) run(open Opener, link io.ReadWriteCloser) error {
-	gomega.RegisterFailHandler(ginkgo.Fail)
+func configuration() (types.SuiteConfig, types.ReporterConfig) {
 	suite, reporter := ginkgo.GinkgoConfiguration()
 	suite.Timeout, suite.RandomSeed = noTimeout, 1
 	reporter.NoColor, reporter.Verbose, reporter.SilenceSkips = true, true, true
+	return suite, reporter
+}
 
-	var err error
-	if suite.FocusStrings, err = s.choose(ginkgo.PreviewSpecs(description, suite, reporter).SpecReports); err != nil {
+// List returns the specs that Serve can run, in their order.
+func List() (all []Listed) {
+	suite, reporter := configuration()
+	for _, report := range ginkgo.PreviewSpecs(description, suite, reporter).SpecReports.WithLeafNodeType(types.NodeTypeIt) {
+		spec := specOf(report)
+		all = append(all, Listed{
+			Suite: spec.Suite, Name: spec.Name, Section: sectionOf(report),
+			Labels:  slices.DeleteFunc(report.Labels(), func(label string) bool { return strings.HasPrefix(label, sectionLabel) }),
+			pattern: "^" + regexp.QuoteMeta(description+" "+report.FullText()) + "$",
+		})
+	}
+	return all
+}
+
+func specOf(report types.SpecReport) runfolder.Spec {
+	spec := runfolder.Spec{Name: report.LeafNodeText}
+	if containers := report.ContainerHierarchyTexts; len(containers) > 0 {
+		spec.Suite = containers[len(containers)-1]
+	}
+	return spec
+}
+
+func (s *job) serve(open Opener, link io.ReadWriteCloser) error {
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	selects, err := s.client.Job.Selection.Compile()
+	if err != nil {
 		return err
 	}
-	s.send(worker.Report{Specs: s.planned})
-	if s.device, err = open(s.client.Job.Device, link); err != nil {
+	suite, reporter := configuration()
+	var planned []runfolder.Spec
+	for _, l := range List() {
+		if selects(l.Suite, l.Name, l.Labels...) {
+			planned, suite.FocusStrings = append(planned, runfolder.Spec{Suite: l.Suite, Name: l.Name}), append(suite.FocusStrings, l.pattern)
+		}
+	}
+	if len(planned) == 0 {
+		return nil
+	}
+	s.send(worker.Report{Specs: planned})
+	device, err := open(s.client.Job.Device, link)
+	if err != nil {
 		return err
 	}
+	s.device = device
 	// These come after the preview, which forgets nodes that are in no container.
-	ginkgo.ReportBeforeEach(s.started)
-	ginkgo.ReportAfterEach(s.ended)
+	ginkgo.ReportBeforeEach(func(report types.SpecReport) {
+		if slices.Contains(planned, specOf(report)) {
+			s.begin(specOf(report))
+		}
+	})
+	ginkgo.ReportAfterEach(func(report types.SpecReport) {
+		if slices.Contains(planned, specOf(report)) {
+			s.end(specOf(report), report)
+		}
+	})
 	ginkgo.RunSpecs(resultsAreSent{}, description, suite, reporter)
-	if err := s.device.Close(); err != nil && !s.gone {
-		return fmt.Errorf("give the device back: %w", err)
-	}
 	return nil
 }
 
@@ -107,30 +137,3 @@ func (s *session) run(open Opener, link io.ReadWriteCloser) error {
 type resultsAreSent struct{}
 
 func (resultsAreSent) Fail() {}
-
-// choose plans the specs of the job, and returns the patterns that make Ginkgo run just those.
-func (s *session) choose(all types.SpecReports) ([]string, error) {
-	job := s.client.Job
-	focus, err := regexp.Compile(job.Focus)
-	if err != nil {
-		return nil, err
-	}
-	var patterns, offered []string
-	for _, report := range all.WithLeafNodeType(types.NodeTypeIt) {
-		spec := specOf(report)
-		if !slices.Contains(job.Suites, spec.Suite) {
-			continue
-		}
-		if offered = append(offered, spec.Name); focus.MatchString(spec.Name) {
-			s.planned = append(s.planned, spec)
-			patterns = append(patterns, "^"+regexp.QuoteMeta(description+" "+report.FullText())+"$")
-		}
-	}
-	switch {
-	case len(offered) == 0:
-		return nil, fmt.Errorf("no spec is selected: the worker has none in the suites %s", strings.Join(job.Suites, ", "))
-	case len(patterns) == 0:
-		return nil, fmt.Errorf("no spec is selected: --focus %q matches none of %s", job.Focus, strings.Join(offered, ", "))
-	}
-	return patterns, nil
-}

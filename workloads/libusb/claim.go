@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/gousb"
 
+	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/workloads"
 )
 
@@ -89,6 +90,36 @@ func (d *device) configure(value int) error {
 	if err != nil || active == value {
 		return err
 	}
+	return d.sendConfiguration(value)
+}
+
+func (d *device) Configure(ctx context.Context, value uint8) error {
+	return d.exclusively(ctx, func() error {
+		if err := d.releaseAll(); err != nil {
+			return err
+		}
+		return d.explain(ctx, usb.Control, d.sendConfiguration(int(value)))
+	})
+}
+
+func (d *device) Reset(ctx context.Context) error {
+	return d.exclusively(ctx, func() error {
+		// libusb would only reset the pipes, and report success.
+		if runtime.GOOS == "windows" {
+			return fmt.Errorf("WinUSB cannot reset a port: %w", errors.ErrUnsupported)
+		}
+		if err := d.releaseAll(); err != nil {
+			return err
+		}
+		err := d.opened.Reset()
+		if errors.Is(err, gousb.ErrorNotFound) {
+			return workloads.ErrGone
+		}
+		return d.explain(ctx, usb.Control, err)
+	})
+}
+
+func (d *device) sendConfiguration(value int) error {
 	// libusb would send the request and report success, but Windows would go on with the old configuration.
 	if runtime.GOOS == "windows" {
 		return fmt.Errorf("WinUSB cannot select configuration %d: %w", value, errors.ErrUnsupported)

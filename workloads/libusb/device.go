@@ -40,9 +40,6 @@ type device struct {
 	// streamsMu guards streams while mu is only read-locked.
 	streamsMu sync.Mutex
 	streams   map[*stream]bool
-
-	// controlMu guards gousb's one timeout for all control transfers.
-	controlMu sync.Mutex
 }
 
 func open(attached trace.Attached) (workloads.Device, error) {

@@ -10,6 +10,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"time"
+	"unsafe"
 
 	"github.com/google/gousb"
 
@@ -43,6 +45,14 @@ func errorOf(code C.int) error {
 // clearHalt also resets the host's data toggle, which a plain CLEAR_FEATURE would not.
 func (h handle) clearHalt(endpoint usb.Endpoint) error {
 	return errorOf(C.libusb_clear_halt(h.c, C.uchar(endpoint)))
+}
+
+// control is gousb's Control with a time limit of its own, so that several can be in flight.
+func (h handle) control(s usb.Setup, data []byte, limit time.Duration) (int, error) {
+	// libusb counts in milliseconds, and takes zero for no limit.
+	n := C.libusb_control_transfer(h.c, C.uint8_t(s.RequestType), C.uint8_t(s.Request), C.uint16_t(s.Value), C.uint16_t(s.Index),
+		(*C.uchar)(unsafe.SliceData(data)), C.uint16_t(len(data)), C.uint(max(limit, 0).Milliseconds()+1))
+	return int(n), errorOf(n)
 }
 
 // setConfiguration takes 0 for none.

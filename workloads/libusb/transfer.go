@@ -33,12 +33,8 @@ func (d *device) Control(ctx context.Context, setup usb.Setup, data []byte) (int
 	if !ok {
 		return 0, errors.New("a control transfer needs a deadline")
 	}
-	d.controlMu.Lock()
-	defer d.controlMu.Unlock()
 	return d.shared(ctx, func() (int, error) {
-		// libusb counts in milliseconds, and takes zero for no limit.
-		d.opened.ControlTimeout = max(time.Until(deadline), 0) + time.Millisecond
-		n, err := d.opened.Control(setup.RequestType, setup.Request, setup.Value, setup.Index, data)
+		n, err := d.handle.control(setup, data, time.Until(deadline))
 		return n, d.explain(ctx, usb.Control, err)
 	})
 }

@@ -10,11 +10,12 @@ import (
 
 // The vendor requests. Write and read back are those of Linux's Gadget Zero.
 const (
-	requestStream   = 0x01
-	requestWrite    = 0x5b
-	requestReadBack = 0x5c
-	requestSource   = 0x5d
-	requestSink     = 0x5e
+	requestStream    = 0x01
+	requestMicrosoft = 0x20
+	requestWrite     = 0x5b
+	requestReadBack  = 0x5c
+	requestSource    = 0x5d
+	requestSink      = 0x5e
 )
 
 func isVendor(s usb.Setup, direction usb.Direction, request uint8) bool {
@@ -24,6 +25,9 @@ func isVendor(s usb.Setup, direction usb.Direction, request uint8) bool {
 func (d *Device) startControl(t *Transfer) time.Duration {
 	if d.fault == EnumTimeout && t.Setup.Reads(usb.DescriptorDevice) {
 		return never
+	}
+	if d.fault == slowRequest && t.Setup.IsStandard(usb.GetConfiguration) {
+		return slowControlDelay
 	}
 	if !isVendor(t.Setup, usb.In, requestSource) {
 		return 0
@@ -59,6 +63,11 @@ func (d *Device) finishControl(t *Transfer) int32 {
 		}
 		reply = reply[:8]
 	}
+	if t.Setup.Reads(usb.DescriptorConfiguration) && d.fault == lengthIgnored && t.Length == 1 {
+		return usbmon.CodeOverflow
+	} else if readsDevice && d.fault == lengthLowByte {
+		reply = reply[:min(len(reply), t.Length&0xff)]
+	}
 	if t.Endpoint.Direction() == usb.In {
 		t.Data = reply[:min(len(reply), t.Length)]
 	}
@@ -70,7 +79,13 @@ func (d *Device) vendorRequest(s usb.Setup, data []byte) (reply []byte, ok bool)
 	case isVendor(s, usb.Out, requestStream) && s.Value <= 1:
 		d.streaming = s.Value == 1
 	case isVendor(s, usb.Out, requestWrite):
-		d.stored = data
+		if d.stored = data; d.fault == controlTail && len(data) >= 200 && len(data) <= 250 {
+			d.stored = data[:3*controlPacketSize]
+		}
+	case isVendor(s, usb.In, requestMicrosoft) && d.fault == microsoftLength:
+		return []byte(microsoftSet[:len(microsoftSet)-2]), true
+	case isVendor(s, usb.In, requestMicrosoft):
+		return []byte(microsoftSet), true
 	case isVendor(s, usb.In, requestReadBack):
 		return d.stored, true
 	case isVendor(s, usb.In, requestSource):
@@ -85,9 +100,20 @@ func (d *Device) vendorRequest(s usb.Setup, data []byte) (reply []byte, ok bool)
 
 func (d *Device) standardRequest(s usb.Setup) (reply []byte, ok bool) {
 	hasInterface := d.configuration != 0 && s.Index == 0
+	// The device is not told of a reset, but only after one does a host read 64 bytes of its descriptor and then 18.
+	if d.lastRequest == usb.ReadDescriptor(usb.DescriptorDevice, 0, 64) && s == usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize) {
+		d.stuck = false
+	}
+	if !s.IsStandard(usb.SetAddress) {
+		d.lastRequest = s
+	}
+	if d.stuck && d.fault == stallSticks && s.Length != 64 && !s.IsStandard(usb.SetAddress) {
+		return nil, false
+	}
 	switch s.Request {
 	case usb.GetDescriptor:
 		reply = d.descriptor(s.Descriptor(), uint8(s.Value))
+		d.stuck = d.stuck || d.fault == stallSticks && s.Descriptor() > usb.DescriptorReport
 		return reply, reply != nil
 	case usb.GetStatus:
 		return d.status(s)
@@ -96,47 +122,63 @@ func (d *Device) standardRequest(s usb.Setup) (reply []byte, ok bool) {
 	case usb.SetAddress:
 		return nil, true
 	case usb.GetConfiguration:
+		if d.fault == configurationIndex && d.selections == 1 {
+			return []byte{0}, true
+		}
 		return []byte{d.configuration}, true
 	case usb.GetInterface:
+		if d.fault == alternateForgotten {
+			return []byte{0}, hasInterface
+		}
 		return []byte{d.alternate}, hasInterface
 	case usb.SetConfiguration:
-		if ok = s.Value <= configurationValue; ok {
-			d.configuration, d.streaming = uint8(s.Value), false
-			d.selectAlternate(0)
+		if ok = s.Value <= configurationValue; ok && (s.Value != 0 || d.fault != staysConfigured) {
+			d.configure(uint8(s.Value))
 		}
 	case usb.SetInterface:
-		if ok = hasInterface && s.Value <= streamingAlternate; ok {
+		if ok = hasInterface && (s.Value <= streamingAlternate || d.spoiltSetting() != nil); ok {
 			d.selectAlternate(uint8(s.Value))
 		}
 	}
 	return nil, ok
 }
 
+func (d *Device) configure(value uint8) {
+	d.selections++
+	d.configuration, d.streaming, d.resumed, d.stuck = value, false, false, false
+	d.selectAlternate(0)
+}
+
 func (d *Device) selectAlternate(alternate uint8) {
 	d.alternate = alternate
 	for _, e := range d.endpoints {
 		d.abort(e)
-		if e.halted = false; e.reset != nil {
+		if e.halted, e.packets, e.dropsPacket = false, 0, false; e.reset != nil {
 			e.reset()
 		}
 	}
 }
 
 func (d *Device) status(s usb.Setup) (reply []byte, ok bool) {
-	const haltedBit, wakeupBit = 1, 2
+	const haltedBit, selfPoweredBit, wakeupBit, reservedBit = 1, 1, 2, 0x80
 	reply = []byte{0, 0}
 	switch s.Recipient() {
 	case usb.ToDevice:
-		if d.resumed = true; d.wakeupArmed {
+		if d.resumed = d.streaming; d.wakeupArmed && d.fault != wakeupUnreported {
 			reply[0] = wakeupBit
+		}
+		if d.fault == statusSelfPowered {
+			reply[0] |= selfPoweredBit
 		}
 		return reply, true
 	case usb.ToInterface:
 		return reply, d.configuration != 0 && s.Index == 0
 	case usb.ToEndpoint:
 		e := d.active(usb.Endpoint(s.Index))
-		if e != nil && e.halted {
+		if e != nil && e.halted && d.fault != haltUnreported {
 			reply[0] = haltedBit
+		} else if e == d.control && d.fault == statusReserved {
+			reply[0] = reservedBit
 		}
 		return reply, e != nil
 	}
@@ -150,11 +192,12 @@ func (d *Device) setFeature(s usb.Setup, on bool) bool {
 	}
 	e := d.active(usb.Endpoint(s.Index))
 	if s.Recipient() != usb.ToEndpoint || s.Value != usb.FeatureEndpointHalt || e == nil {
-		return false
+		return d.fault == anyFeature
 	}
 	if e.Type == usb.Control || e.Type == usb.Isochronous {
 		return !on // These have no halt to set.
 	}
+	e.dropsPacket = d.fault == toggleKept && e.Address == bulkLoopOut && !on && !e.halted && e.packets%2 == 1
 	e.halted = on || e.halted && d.fault == StuckHalt && e.Address == bulkLoopIn
 	return true
 }

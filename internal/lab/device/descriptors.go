@@ -2,7 +2,9 @@ package device
 
 import (
 	"encoding/binary"
+	"slices"
 
+	"github.com/usbproof/usbproof/internal/chapter9"
 	"github.com/usbproof/usbproof/usb"
 )
 
@@ -15,6 +17,8 @@ const (
 	// streamingAlternate adds the isochronous endpoints to those of setting 0.
 	streamingAlternate = 1
 	endpointSize       = 7
+	// selectionsBeforeResets is how often the host and set-configuration send SET_CONFIGURATION.
+	selectionsBeforeResets = 4
 )
 
 // The string indexes.
@@ -33,51 +37,158 @@ func (d *Device) Speed() usb.Speed {
 	return usb.SpeedHigh
 }
 
+var le = binary.LittleEndian
+
 // descriptor returns nil for one that the device does not have.
 func (d *Device) descriptor(kind usb.DescriptorType, index uint8) []byte {
 	switch {
+	case kind == usb.DescriptorString && index <= stringSerial:
+		return d.stringDescriptor(index)
+	case index != 0:
 	case kind == usb.DescriptorDevice:
 		return d.deviceDescriptor()
-	case kind == usb.DescriptorConfiguration && index == 0:
-		return d.configurationDescriptor()
-	case kind == usb.DescriptorString && index <= stringSerial:
-		const usEnglish = "\u0409"
-		texts := [...]string{stringLanguages: usEnglish, stringManufacturer: "usbproof", stringProduct: "Virtual device", stringSerial: d.serial}
-		return usb.StringDescriptor(texts[index])
+	case kind == usb.DescriptorQualifier && d.fault != noQualifier:
+		return slices.Concat([]byte{10, byte(kind), 0x00, 0x02}, d.deviceDescriptor()[4:8], []byte{1, 0})
+	case kind == usb.DescriptorConfiguration, kind == usb.DescriptorOtherSpeed:
+		return d.configurationDescriptor(kind)
+	case kind == usb.DescriptorBOS:
+		return d.bos()
 	}
 	return nil
 }
 
-func (d *Device) deviceDescriptor() []byte {
-	const usb2, release = 0x0200, 0x0100
-	le, packetSize := binary.LittleEndian, byte(controlPacketSize)
-	if d.fault == EP0Babble {
-		packetSize = 8
+func (d *Device) stringDescriptor(index uint8) []byte {
+	const usEnglish = "\u0409"
+	texts := [...]string{stringLanguages: usEnglish, stringManufacturer: "usbproof", stringProduct: "Virtual device", stringSerial: d.serial}
+	if d.fault == resetRenames && d.selections > selectionsBeforeResets {
+		texts[stringProduct] = "Bootloader"
 	}
-	b := le.AppendUint16([]byte{usb.DeviceDescriptorSize, byte(usb.DescriptorDevice)}, usb2)
-	b = append(b, 0, 0, 0, packetSize)
+	b := usb.StringDescriptor(texts[index])
+	if index == stringManufacturer && d.fault == stringOdd {
+		b[0]--
+		return b[:len(b)-1]
+	} else if index == stringManufacturer && d.fault == stringLength {
+		b[0] += 2
+	}
+	return b
+}
+
+func (d *Device) deviceDescriptor() []byte {
+	const withBOS, release = 0x0201, 0x0100
+	version, class, packetSize := uint16(withBOS), []byte{0, 0, 0}, byte(controlPacketSize)
+	switch d.fault {
+	case EP0Babble:
+		packetSize = 8
+	case subclassAlone:
+		class[1] = 2
+	case oldVersion:
+		version = 0x0110
+	case noLPM:
+		version = 0x0210
+	case associationRange:
+		class = []byte{0xef, 2, 1}
+	default:
+	}
+	b := le.AppendUint16([]byte{usb.DeviceDescriptorSize, byte(usb.DescriptorDevice)}, version)
+	b = append(append(b, class...), packetSize)
 	b = le.AppendUint16(le.AppendUint16(le.AppendUint16(b, ID.Vendor), ID.Product), release)
 	return append(b, stringManufacturer, stringProduct, stringSerial, 1)
 }
 
-func (d *Device) configurationDescriptor() []byte {
-	const busPoweredWithWakeup, draws100mA = 0xa0, 50
-	b := []byte{usb.ConfigurationDescriptorSize, byte(usb.DescriptorConfiguration), 0, 0, 1, configurationValue, 0, busPoweredWithWakeup, draws100mA}
+func endpointDescriptor(address usb.Endpoint, kind usb.TransferType, size int, interval uint8) []byte {
+	return []byte{endpointSize, byte(usb.DescriptorEndpoint), byte(address), byte(kind), byte(size), byte(size >> 8), interval}
+}
+
+func settingDescriptor(alternate uint8, endpoints ...[]byte) []byte {
+	return append([]byte{9, byte(usb.DescriptorInterface), 0, alternate, byte(len(endpoints)), byte(usb.ClassVendor), 0, 0, 0}, slices.Concat(endpoints...)...)
+}
+
+func (d *Device) configurationDescriptor(kind usb.DescriptorType) []byte {
+	const busPoweredWithWakeup, draws100mA, fullSpeedBulk = 0xa0, 50, 64
+	b := []byte{usb.ConfigurationDescriptorSize, byte(kind), 0, 0, 1, configurationValue, 0, busPoweredWithWakeup, draws100mA}
+	var settings []byte
 	for alternate := range uint8(streamingAlternate + 1) {
-		var endpoints []byte
+		var endpoints [][]byte
 		for _, e := range d.endpoints {
-			if e.isIn(alternate) {
-				endpoints = append(endpoints, endpointSize, byte(usb.DescriptorEndpoint), byte(e.Address), byte(e.Type),
-					byte(e.MaxPacketSize), byte(e.MaxPacketSize>>8), e.Interval)
+			size := e.MaxPacketSize
+			if e.Type == usb.Bulk && kind == usb.DescriptorOtherSpeed && d.fault != otherSpeedSizes {
+				size = fullSpeedBulk
+			}
+			if e.isIn(alternate) || d.fault == isoByDefault && e.Address == isoLoopOut && kind == usb.DescriptorConfiguration {
+				endpoints = append(endpoints, endpointDescriptor(e.Address, e.Type, size, e.Interval))
 			}
 		}
-		b = append(b, 9, byte(usb.DescriptorInterface), 0, alternate, byte(len(endpoints)/endpointSize), byte(usb.ClassVendor), 0, 0, 0)
-		b = append(b, endpoints...)
+		settings = append(settings, settingDescriptor(alternate, endpoints...)...)
 	}
-	total := len(b)
-	if d.fault == ShortConfig {
-		total += endpointSize // As if an endpoint had been removed and the sum forgotten.
+	missing := 0
+	if kind == usb.DescriptorConfiguration {
+		b, missing = d.spoil(b)
+		settings = append(settings, d.spoiltSetting()...)
+	} else if d.fault == otherSpeedType {
+		b[1] = byte(usb.DescriptorConfiguration)
 	}
-	binary.LittleEndian.PutUint16(b[2:], uint16(total))
+	b = append(b, settings...)
+	le.PutUint16(b[2:], uint16(len(b)+missing))
 	return b
 }
+
+// spoil gives a configuration descriptor its defect, and says how many bytes too many it is to declare.
+func (d *Device) spoil(b []byte) (spoilt []byte, missing int) {
+	association := func(count byte) []byte {
+		return []byte{8, byte(usb.DescriptorAssociation), 0, count, byte(usb.ClassVendor), 0, 0, 0}
+	}
+	switch d.fault {
+	case ShortConfig:
+		missing = endpointSize // As if an endpoint had been removed and the sum forgotten.
+	case attributesBit7:
+		b[7] &^= 0x80
+	case interfaceCount:
+		b[4] = streamingAlternate + 1
+	case stringMissing:
+		b[6] = stringSerial + 1
+	case associationRange:
+		b = append(b, association(2)...)
+	case associationClass:
+		b = append(b, association(1)...)
+	default:
+	}
+	return b, missing
+}
+
+// spoiltSetting is one more alternate setting, which holds a defect and which no workload needs.
+func (d *Device) spoiltSetting() []byte {
+	const next = streamingAlternate + 1
+	source := endpointDescriptor(bulkSource, usb.Bulk, bulkPacketSize, 0)
+	switch d.fault {
+	case endpointCount:
+		b := settingDescriptor(next, source)
+		b[4]++
+		return b
+	case alternateGap:
+		return settingDescriptor(next + 1)
+	case bulkPacketSizeDefect:
+		return settingDescriptor(next, endpointDescriptor(bulkSource, usb.Bulk, 64, 0))
+	case interruptInterval:
+		return settingDescriptor(next, endpointDescriptor(sensor, usb.Interrupt, interruptPacketSize, 32))
+	case endpointTwice:
+		return settingDescriptor(next, source, source)
+	case strayCompanion:
+		return settingDescriptor(next, append(source, 6, byte(chapter9.Companion), 0, 0, 0, 0))
+	default:
+		return nil
+	}
+}
+
+func (d *Device) bos() []byte {
+	const capability, usb2Extension, platform, windows81 = 0x10, 2, 5, 0x06030000
+	microsoft := le.AppendUint32(append([]byte{28, capability, platform, 0}, chapter9.MicrosoftPlatform...), windows81)
+	microsoft = append(le.AppendUint16(microsoft, uint16(len(microsoftSet))), requestMicrosoft, 0)
+	b := slices.Concat([]byte{5, byte(usb.DescriptorBOS), 0, 0, 2}, []byte{7, capability, usb2Extension, 0, 0, 0, 0}, microsoft)
+	if b[2] = byte(len(b)); d.fault == bosCount {
+		b[4]++
+	}
+	return b
+}
+
+// microsoftSet is a header, and the compatible id that has Windows bind WinUSB.
+const microsoftSet = "\x0a\x00\x00\x00\x00\x00\x03\x06\x1e\x00" + "\x14\x00\x03\x00WINUSB\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"

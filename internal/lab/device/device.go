@@ -60,8 +60,12 @@ type Device struct {
 	stored []byte
 	// patternReads counts the requests to the control source.
 	patternReads int
-	// resumed is set once the host has asked for the status, as it does after a resume.
+	// resumed is set once the host has asked for the status while the sensor was on, as it does after a resume.
 	resumed bool
+	// selections counts SET_CONFIGURATION. stuck is for a defect that lasts until a reset.
+	selections  int
+	stuck       bool
+	lastRequest usb.Setup
 	// silent is set when the plug is pulled, and gone once the host has noticed.
 	silent, gone bool
 }
@@ -104,6 +108,7 @@ func (d *Device) Cancel(t *Transfer) {
 	d.step(func() {
 		if e := d.active(t.Endpoint); e != nil && slices.Contains(e.queue, t) {
 			e.queue = slices.DeleteFunc(e.queue, func(queued *Transfer) bool { return queued == t })
+			d.stuck = d.stuck || d.fault == cancelWedges && e.Address == bulkSource
 			d.end(t, usbmon.CodeKilled)
 		}
 	})
@@ -145,7 +150,7 @@ func (d *Device) serve(e *endpoint) bool {
 		return false
 	}
 	t, code := e.queue[0], int32(usbmon.CodeStall)
-	if !e.halted {
+	if !e.halted || d.fault == haltIgnored && e.Address == bulkSource {
 		if !d.isDue(e, t) {
 			return false
 		}

@@ -24,6 +24,7 @@ const (
 	isoLoopOut       usb.Endpoint = 0x06
 	interruptLoopIn  usb.Endpoint = 0x87
 	interruptLoopOut usb.Endpoint = 0x07
+	interruptSource  usb.Endpoint = 0x88
 )
 
 const (
@@ -57,6 +58,9 @@ type endpoint struct {
 	function
 	queue  []*Transfer
 	halted bool
+	// packets counts those since the data toggle was reset, and dropsPacket is set if the host's toggle differs.
+	packets     int
+	dropsPacket bool
 }
 
 func (e *endpoint) isIn(alternate uint8) bool {
@@ -75,9 +79,10 @@ func (d *Device) newEndpoints() []*endpoint {
 	bulkLoop, interruptLoop, isoLoop := &loop{packetSize: bulkPacketSize}, &loop{packetSize: interruptPacketSize}, &loop{}
 	return []*endpoint{
 		bulk(bulkSource, d.bulkSource()),
-		bulk(bulkSink, function{finish: d.verifyBulk}),
+		bulk(bulkSink, function{start: atBusSpeed, finish: d.verifyBulk}),
 		bulk(bulkLoopIn, d.bulkEcho(bulkLoop)),
-		bulk(bulkLoopOut, function{ready: bulkLoop.hasRoom, finish: bulkLoop.write}),
+		bulk(bulkLoopOut, d.bulkIntake(bulkLoop)),
+		interrupt(interruptSource, function{start: onePacketPerFrame, finish: sendPattern}),
 		slowInterrupt(sensor, d.sensor()),
 		interrupt(interruptSink, function{start: onePacketPerFrame, finish: discard}),
 		bulk(acquisition, d.acquisition()),
@@ -99,6 +104,20 @@ func mod63(size, packetSize int) []byte {
 	return bytes.Repeat(packet, size/packetSize+1)[:size]
 }
 
+func sendPattern(t *Transfer) int32 {
+	t.Data = mod63(t.Length, interruptPacketSize)
+	return 0
+}
+
+// atBusSpeed gives a long bulk transfer the time that it would take, in which it can be cancelled.
+func atBusSpeed(t *Transfer) time.Duration {
+	const long, perPacket = 128 << 10, 12 * time.Microsecond
+	if t.Length < long {
+		return 0
+	}
+	return time.Duration(t.Length/bulkPacketSize) * perPacket
+}
+
 func discard(*Transfer) int32 { return 0 }
 
 // onePacketPerFrame paces an interrupt or isochronous transfer.
@@ -113,13 +132,14 @@ func onePacketPerFrame(t *Transfer) time.Duration {
 func (d *Device) bulkSource() function {
 	reads := 0
 	return function{
-		start: func(*Transfer) time.Duration {
+		ready: func() bool { return !d.stuck },
+		start: func(t *Transfer) time.Duration {
 			if reads++; d.strikes(Unplug, reads) {
 				d.silent = true
 				close(d.unplugged)
 				return never
 			}
-			return 0
+			return atBusSpeed(t)
 		},
 		finish: func(t *Transfer) int32 {
 			switch {
@@ -142,13 +162,30 @@ func (d *Device) bulkSource() function {
 
 // verifyBulk halts the sink after wrong data, as Gadget Zero does.
 func (d *Device) verifyBulk(t *Transfer) int32 {
-	d.active(bulkSink).halted = !bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize))
+	d.active(bulkSink).halted = !bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize)) || d.fault == zlpHalts && len(t.Data) == 0
 	return 0
+}
+
+func (d *Device) bulkIntake(written *loop) function {
+	return function{ready: written.hasRoom, finish: func(t *Transfer) int32 {
+		e, taken := d.active(bulkLoopOut), *t
+		if e.packets += max(1, (len(t.Data)+bulkPacketSize-1)/bulkPacketSize); e.dropsPacket {
+			taken.Data, e.dropsPacket = t.Data[min(len(t.Data), bulkPacketSize):], false
+		}
+		return written.write(&taken)
+	}}
 }
 
 func (d *Device) bulkEcho(written *loop) function {
 	reads := 0
-	return function{ready: written.hasData, reset: written.empty, finish: func(t *Transfer) int32 {
+	start := func(t *Transfer) time.Duration {
+		if next := written.held[0]; d.fault == echoUnended && len(next) > 0 && len(next) < t.Length && len(next)%bulkPacketSize == 0 {
+			t.Data = next
+			return never
+		}
+		return 0
+	}
+	return function{ready: written.hasData, reset: written.empty, start: start, finish: func(t *Transfer) int32 {
 		if reads++; d.strikes(StuckHalt, reads) {
 			d.active(bulkLoopIn).halted = true
 			return usbmon.CodeStall
@@ -182,7 +219,11 @@ func (d *Device) counted(packetSize, offset int, period time.Duration) function 
 }
 
 func (d *Device) sensor() function {
-	f := d.counted(interruptPacketSize, 0, 8*time.Millisecond)
+	period := 8 * time.Millisecond
+	if d.fault == missesPolls {
+		period *= 3
+	}
+	f := d.counted(interruptPacketSize, 0, period)
 	f.ready = func() bool { return d.streaming && (d.fault != ResumeDead || !d.resumed) }
 	return f
 }

@@ -1,9 +1,11 @@
 package device
 
 import (
-	"fmt"
+	"errors"
 	"strings"
 	"time"
+
+	"github.com/usbproof/usbproof/internal/yamldoc"
 )
 
 // Fault is something that the device does wrong. It sets in at a fixed count of
@@ -51,9 +53,9 @@ type Description struct {
 	Text  string
 }
 
-// Faults lists every fault.
+// Faults lists every fault, the defects last.
 func Faults() []Description {
-	return []Description{
+	all := []Description{
 		{Stall, "bulk IN 0x81 halts in the middle of a stream"},
 		{Babble, "bulk IN 0x81 ends one read short and overflows the next"},
 		{SlowControl, "one vendor request takes 600 ms"},
@@ -72,6 +74,10 @@ func Faults() []Description {
 		{LostFrame, "the counters in the data of 0x83 and 0x85 skip a value"},
 		{SlowReply, "one command to interrupt OUT 0x07 is answered after 1.5 s"},
 	}
+	for _, d := range Defects() {
+		all = append(all, Description{d.Fault, d.Text})
+	}
+	return all
 }
 
 // ParseFault finds a fault by its name. No name is Healthy.
@@ -86,7 +92,7 @@ func ParseFault(name string) (Fault, error) {
 		}
 		names = append(names, string(d.Fault))
 	}
-	return Healthy, fmt.Errorf("there is no fault %q; choose one of %s", name, strings.Join(names, ", "))
+	return Healthy, errors.New(yamldoc.Unknown("fault", name, names) + " (demo --help lists them)")
 }
 
 // strikes reports whether the device has a fault, and this is the turn for it.

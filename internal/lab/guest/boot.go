@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/usbproof/usbproof/internal/procgroup"
 )
 
 const (
@@ -96,7 +98,7 @@ func emulate(ctx context.Context, job Job, scratch, kernelDir string) error {
 	cmd := exec.CommandContext(life, qemu, qemuArguments(job, kernelDir)...)
 	screen := &console{to: job.Console}
 	cmd.Dir, cmd.Stdout, cmd.Stderr = scratch, screen, &complaints
-	isolate(cmd)
+	procgroup.Isolate(cmd)
 	keyboard, err := cmd.StdinPipe()
 	if err != nil {
 		return err

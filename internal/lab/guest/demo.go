@@ -120,7 +120,7 @@ func demoScript(options harness.Options, fault device.Fault) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	arguments := []string{"--out", guestResults, "--focus", options.Focus}
+	arguments := []string{"--out", guestResults, "--focus", options.Focus, "--label", options.Label, "--device", options.Device, "--seed", fmt.Sprint(options.Seed)}
 	for _, file := range options.Rules {
 		arguments = append(arguments, "--rules", filepath.Clean(file))
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/usbproof/usbproof/internal/procgroup"
 )
 
 //go:embed fetch-kernel.sh
@@ -76,7 +78,7 @@ func fetchOnce(ctx context.Context, dir string, progress io.Writer) error {
 func runIn(ctx context.Context, dir, name string, arguments ...string) error {
 	cmd := exec.CommandContext(ctx, name, arguments...)
 	cmd.Dir = dir
-	isolate(cmd)
+	procgroup.Isolate(cmd)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}

@@ -4,17 +4,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"syscall"
 
 	"github.com/usbproof/usbproof/usb"
 )
-
-// isolate keeps the terminal's Ctrl-C from a command, and has it die with this process.
-func isolate(cmd *exec.Cmd) {
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-}
 
 // attach hands one end of a socket pair to a port of vhci-hcd, and returns the other.
 func attach(port int, speed usb.Speed) (io.ReadWriteCloser, error) {

@@ -1,4 +1,5 @@
-package lab
+// Package link is the worker's end of the simulated host.
+package link
 
 import (
 	"context"
@@ -26,8 +27,13 @@ type link struct {
 	claimed map[uint8]*usb.Setting
 }
 
-// OpenLink opens the device at the other end of a connection from Host.Link.
-func OpenLink(conn io.ReadWriteCloser) (workloads.Device, error) {
+// PortRequest asks the simulated host to change its one port.
+func PortRequest(request uint8, feature usb.PortFeature) usb.Setup {
+	return usb.Setup{RequestType: 0x23, Request: request, Value: uint16(feature), Index: 1}
+}
+
+// Open opens the device at the other end of a connection from the simulated host.
+func Open(conn io.ReadWriteCloser) (workloads.Device, error) {
 	var size uint16
 	err := binary.Read(conn, binary.BigEndian, &size)
 	raw := make([]byte, size)
@@ -95,7 +101,7 @@ func (l *link) command(ctx context.Context, setup usb.Setup) error {
 
 func (l *link) Control(ctx context.Context, setup usb.Setup, data []byte) (int, error) {
 	setup.Length = uint16(len(data))
-	return l.transfer(ctx, usbip.Request{Endpoint: controlPipe(setup), Setup: setup, Buffer: data})
+	return l.transfer(ctx, usbip.Request{Endpoint: usb.Endpoint(setup.Direction()) << 7, Setup: setup, Buffer: data})
 }
 
 func (l *link) Transfer(ctx context.Context, endpoint usb.Endpoint, data []byte) (int, error) {
@@ -167,11 +173,25 @@ func (l *link) SuspendAndResume(ctx context.Context) error {
 	if err := l.releaseAll(ctx); err != nil {
 		return err
 	}
-	if err := l.command(ctx, portRequest(usb.SetFeature, usb.PortSuspend)); err != nil {
+	if err := l.command(ctx, PortRequest(usb.SetFeature, usb.PortSuspend)); err != nil {
 		return err
 	}
 	time.Sleep(asleep)
-	return l.command(context.WithoutCancel(ctx), portRequest(usb.ClearFeature, usb.PortSuspend))
+	return l.command(context.WithoutCancel(ctx), PortRequest(usb.ClearFeature, usb.PortSuspend))
+}
+
+func (l *link) Configure(ctx context.Context, value uint8) error {
+	if err := l.releaseAll(ctx); err != nil {
+		return err
+	}
+	return l.command(ctx, usb.Setup{Request: usb.SetConfiguration, Value: uint16(value)})
+}
+
+func (l *link) Reset(ctx context.Context) error {
+	if err := l.releaseAll(ctx); err != nil {
+		return err
+	}
+	return l.command(context.WithoutCancel(ctx), PortRequest(usb.SetFeature, usb.PortReset))
 }
 
 func (l *link) Close() error {

@@ -1,0 +1,111 @@
+package harness
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/yamldoc"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+const profileVersion = 1
+
+//go:embed profiles/*.yaml
+var builtinProfiles embed.FS
+
+// profile is what a kind of firmware takes. A bench file changes it key by key.
+type profile struct {
+	ids       []usb.ID
+	suites    []string
+	workloads workloads.Plan
+}
+
+// Profiles lists the built-in profiles.
+func Profiles() []string {
+	files, _ := fs.Glob(builtinProfiles, "profiles/*.yaml")
+	for i, file := range files {
+		files[i] = strings.TrimSuffix(path.Base(file), ".yaml")
+	}
+	return files
+}
+
+// Profile returns the YAML text of a built-in profile.
+func Profile(name string) (string, error) {
+	text, err := builtinProfiles.ReadFile("profiles/" + strings.ToLower(name) + ".yaml")
+	if err != nil {
+		return "", errors.New(yamldoc.Unknown("profile", name, Profiles()))
+	}
+	return string(text), nil
+}
+
+// ProfileOf names the built-in profile for firmware with these ids, or returns "".
+func ProfileOf(id usb.ID) string {
+	for _, name := range Profiles() {
+		if p, _ := loadProfile("", name); slices.Contains(p.ids, id) {
+			return name
+		}
+	}
+	return ""
+}
+
+// loadProfile takes a name with a dot in it for a file beside the bench.
+func loadProfile(bench, name string) (p profile, err error) {
+	var text string
+	if strings.Contains(name, ".") {
+		name = yamldoc.Beside(bench, name)
+		text, err = yamldoc.ReadFile(name)
+	} else {
+		text, err = Profile(name)
+	}
+	if err != nil {
+		return p, err
+	}
+	var mistakes yamldoc.Mistakes
+	p = yamldoc.Read(name, text, profileType(), &mistakes)
+	return p, mistakes.Err()
+}
+
+func profileType() yamldoc.Type[profile] {
+	return yamldoc.ObjectFrom(profile{workloads: defaultPlan()}, append(
+		trafficFields(defaultPlan(), func(p *profile) (*[]string, *workloads.Plan) { return &p.suites, &p.workloads }),
+		yamldoc.Key("version", "The version of this format.", yamldoc.Version(profileVersion), func(*profile, int) {}).Required(),
+		yamldoc.Key("ids", "The ids that the firmware has.", yamldoc.OneOrMore(yamldoc.ID()), func(p *profile, v []usb.ID) { p.ids = v }),
+		yamldoc.Anchors[profile](),
+	)...)
+}
+
+// trafficFields are the keys that a device and a profile share.
+func trafficFields[T any](base workloads.Plan, of func(*T) (*[]string, *workloads.Plan)) []yamldoc.Field[T] {
+	return []yamldoc.Field[T]{
+		yamldoc.Key("suites", "The suites to run.", suitesType(), func(t *T, v []string) {
+			suites, _ := of(t)
+			*suites = v
+		}),
+		yamldoc.Key("allow", "What the specs may do that can wedge weak firmware.", permissionsType(), func(t *T, v workloads.Permissions) {
+			_, plan := of(t)
+			plan.Allow = v
+		}),
+		yamldoc.Key("workloads", "The traffic that the device takes.", planType(base), func(t *T, v workloads.Plan) {
+			_, plan := of(t)
+			v.Allow = plan.Allow
+			*plan = v
+		}),
+	}
+}
+
+func permissionsType() yamldoc.Type[workloads.Permissions] {
+	type choice = yamldoc.Choice[workloads.Permissions]
+	each := yamldoc.Choices(workloads.AllowSettings, workloads.AllowHalt, workloads.AllowBadRequests, workloads.AllowOddLengths, workloads.AllowCancel)
+	return yamldoc.Convert(yamldoc.List(yamldoc.Enum(append(each, choice{Word: "all", Value: ^workloads.Permissions(0)})...)),
+		func(_ yamldoc.Node, list []workloads.Permissions) (all workloads.Permissions) {
+			for _, p := range list {
+				all |= p
+			}
+			return all
+		})
+}

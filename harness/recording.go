@@ -1,0 +1,66 @@
+package harness
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/worker"
+	"github.com/usbproof/usbproof/trace"
+)
+
+func (a *attempt) record(device trace.Attached) error {
+	capture := a.device.capture
+	first := a.nextFile()
+	capture.File = a.folder.Path(first)
+	// The recorder may need a second file before the first is in the journal.
+	journalled := make(chan struct{})
+	defer close(journalled)
+	capture.Rotate = func() string {
+		<-journalled
+		name := a.nextFile()
+		a.journal(runfolder.Entry{Capture: name})
+		return a.folder.Path(name)
+	}
+	recorder, err := a.Host.Record(device, capture)
+	if err != nil {
+		return fmt.Errorf("start the capture: %w", err)
+	}
+	a.recorder = recorder
+	a.journal(runfolder.Entry{Capture: first})
+	return nil
+}
+
+func (a *attempt) nextFile() string {
+	a.filesMu.Lock()
+	defer a.filesMu.Unlock()
+	a.files = append(a.files, runfolder.CaptureName(a.device.name, a.number, len(a.files)+1, a.Host.CaptureExtension()))
+	return a.files[len(a.files)-1]
+}
+
+func (a *attempt) captureSoFar() *worker.Capture {
+	a.filesMu.Lock()
+	defer a.filesMu.Unlock()
+	capture := &worker.Capture{Phases: a.phases}
+	for _, name := range a.files {
+		path, _ := filepath.Abs(a.folder.Path(name)) // The folder was created under that name.
+		capture.Files = append(capture.Files, path)
+	}
+	return capture
+}
+
+func (a *attempt) mark(m trace.Mark) error {
+	if m.Kind == trace.MarkPhase {
+		a.phases++
+	}
+	if err := a.recorder.Mark(m); err != nil {
+		return fmt.Errorf("the capture failed: %w", err)
+	}
+	return nil
+}
+
+// abandon tells the capture that the work will not be finished, and returns why.
+func (a *attempt) abandon(cause error) error {
+	_ = a.mark(trace.Mark{Kind: trace.MarkAbandon}) // If this fails so does the capture's closing, which is reported.
+	return cause
+}

@@ -1,0 +1,88 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/worker"
+	"github.com/usbproof/usbproof/internal/yamldoc"
+)
+
+func (o *Options) selection(d *benchDevice) worker.Selection {
+	return worker.Selection{Suites: d.suites, Focus: o.Focus, Label: o.Label}
+}
+
+// selectDevices reads the bench, and leaves of it what the options select.
+func (o *Options) selectDevices(text string) ([]*benchDevice, error) {
+	if _, err := o.selection(&benchDevice{}).Compile(); err != nil {
+		return nil, err
+	}
+	for _, suite := range o.Suites {
+		if len(inRunningOrder([]string{suite})) == 0 {
+			return nil, fmt.Errorf("--suite: there is no suite %q; the suites are %s", suite, strings.Join(worker.Suites, ", "))
+		}
+	}
+	all, err := parseBench(o.Bench, text)
+	if err != nil {
+		return nil, err
+	}
+	var devices []*benchDevice
+	var names []string
+	for _, d := range all {
+		if names = append(names, d.name); o.Device == "" || d.name == o.Device {
+			o.narrow(d)
+			devices = append(devices, d)
+		}
+	}
+	switch {
+	case len(devices) == 0:
+		return nil, errors.New("--device: " + yamldoc.Unknown("device", o.Device, names))
+	case len(devices) > 1 && o.Serve != nil:
+		return nil, fmt.Errorf("a suite runs on one device, and %s has %s; name one in its options", o.Bench, strings.Join(names, ", "))
+	}
+	return devices, nil
+}
+
+func (o *Options) narrow(d *benchDevice) {
+	if o.Serve != nil {
+		d.suites, d.promised = nil, []string{}
+	} else if len(o.Suites) > 0 {
+		d.suites = inRunningOrder(o.Suites)
+		d.promised = d.suites
+	}
+	selection := o.selection(d)
+	selects, _ := selection.Compile() // It has been checked.
+	d.steps = slices.DeleteFunc(d.steps, func(step command) bool { return !selects(worker.StepsSuite, step.name) })
+	if selection.Narrowed() {
+		// That promises single specs, which the worker lists, and no suite as a whole.
+		d.promised = []string{}
+	}
+}
+
+// Selected is what a run would do with a device.
+type Selected struct {
+	Device string
+	// Selects reports whether a built-in spec would run.
+	Selects func(suite, name string, labels ...string) bool
+	Steps   []string
+}
+
+// List reads the bench, and touches no device and no run folder.
+func List(options Options) (all []Selected, err error) {
+	text, err := yamldoc.ReadFile(options.Bench)
+	if err != nil {
+		return nil, err
+	}
+	devices, err := options.selectDevices(text)
+	for _, d := range devices {
+		selected := Selected{Device: d.name}
+		selected.Selects, _ = options.selection(d).Compile() // It has been checked.
+		for _, step := range d.steps {
+			selected.Steps = append(selected.Steps, step.name)
+		}
+		all = append(all, selected)
+	}
+	return all, err
+}

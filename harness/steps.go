@@ -1,0 +1,154 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/worker"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// planSteps journals them before anything runs, so that one which is never reached cannot be missed.
+func (a *attempt) planSteps() {
+	var specs []runfolder.Spec
+	for _, step := range a.device.steps {
+		specs = append(specs, runfolder.Spec{Suite: worker.StepsSuite, Name: step.name})
+	}
+	if specs != nil {
+		a.planned = true
+		a.journal(runfolder.Entry{Specs: specs})
+	}
+}
+
+func (a *attempt) runSteps(ctx context.Context, device trace.Attached) error {
+	for i, step := range a.device.steps {
+		if ctx.Err() != nil {
+			return a.abandon(nil)
+		}
+		// An earlier step may have had it enumerate again.
+		if _, now, _ := a.device.look(ctx, a.Host); now != nil {
+			device = *now
+		}
+		if err := a.mark(trace.Mark{Kind: trace.MarkPhase, Name: step.name}); err != nil {
+			return err
+		}
+		result, err := a.runStep(ctx, step, i+1, device)
+		a.progress.say(a.device.name, fmt.Sprintf("step %s: %s: %s", step.name, result.Outcome, result.Message))
+		a.journalResult(&result)
+		if err == nil && ctx.Err() != nil {
+			err = interruption(ctx)
+		}
+		if err != nil {
+			return a.abandon(err)
+		}
+		if err := a.mark(trace.Mark{Kind: trace.MarkPhaseEnd, Name: step.name}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// runStep returns an error if the run cannot go on.
+func (a *attempt) runStep(ctx context.Context, step command, n int, device trace.Attached) (verdict.Result, error) {
+	result := verdict.Result{Kind: verdict.Spec, Suite: worker.StepsSuite, Name: step.name, Outcome: verdict.Inconclusive}
+	door, err := openDoor()
+	var r *running
+	if err == nil {
+		defer door.close()
+		r, err = a.start(ctx, step, "step", n, device, worker.SocketVariable+"="+door.path)
+	}
+	if err != nil {
+		result.Message = err.Error()
+		return result, nil
+	}
+	defer r.kill()
+	a.progress.say(a.device.name, "step "+step.name+": running")
+	before := a.unpassed
+	if err := a.serveStep(r, door, device); err != nil {
+		result.Message = "its specs did not finish"
+		return result, err
+	}
+	err = r.wait()
+	switch result.Duration = time.Since(r.started); {
+	case err == nil:
+		result.Outcome, result.Message = verdict.Pass, fmt.Sprintf("%s ended well after %s", step.argv[0], quantity.Time(result.Duration))
+	case ctx.Err() != nil:
+		result.Message = interruption(ctx).Error()
+	case a.unpassed > before:
+		result.Outcome, result.Message = verdict.Skipped, "judged by its specs"
+	default:
+		result.Outcome, result.Message, result.Detail = verdict.Fail, problemOf(err).Message, problemOf(err).Detail
+	}
+	return result, nil
+}
+
+// serveStep supervises, one after another, the suites of specs that the step starts, until it ends.
+func (a *attempt) serveStep(r *running, d *door, device trace.Attached) error {
+	for {
+		select {
+		case <-r.exited:
+			return nil
+		case <-r.ctx.Done():
+			return nil
+		case conn := <-d.orders:
+			if err := a.mayTakeOver(device); err != nil {
+				return errors.Join(err, conn.Close())
+			}
+			s := &supervisor{attempt: a, process: r.process, watchdog: r.timeout, outlives: true}
+			if err := s.run(r.ctx, device, conn, d.links); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// door is the sockets at which a step's specs reach the supervisor. Only this user can enter their folder.
+type door struct {
+	path          string
+	orders, links chan io.ReadWriteCloser
+	close         func()
+}
+
+func openDoor() (*door, error) {
+	dir, err := os.MkdirTemp("", "usbproof-")
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	d := &door{path: filepath.Join(dir, "specs"), orders: make(chan io.ReadWriteCloser), links: make(chan io.ReadWriteCloser), close: func() {
+		cancel()
+		_ = os.RemoveAll(dir) // It is empty but for the sockets.
+	}}
+	if err := errors.Join(listen(ctx, d.path, d.orders), listen(ctx, d.path+worker.LinkSuffix, d.links)); err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func listen(ctx context.Context, path string, callers chan<- io.ReadWriteCloser) error {
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = listener.Close() })
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			select {
+			case callers <- conn:
+			case <-ctx.Done():
+				_ = conn.Close() // It was never served.
+			}
+		}
+	}()
+	return nil
+}

@@ -1,0 +1,111 @@
+// Package chapter9 checks raw descriptors against the specifications. It does no I/O,
+// so the same checks serve a live device and the enumeration in a capture.
+//
+// Where the speed is unknown, only what is wrong at every speed is a flaw.
+package chapter9
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+var le = binary.LittleEndian
+
+// Topic is the kind of descriptor that a flaw is in, and names the section that defines it.
+type Topic string
+
+// The topics.
+const (
+	DeviceTopic        Topic = "USB 2.0 section 9.6.1"
+	QualifierTopic     Topic = "USB 2.0 sections 9.6.2 and 9.6.4"
+	ConfigurationTopic Topic = "USB 2.0 section 9.6.3"
+	InterfaceTopic     Topic = "USB 2.0 section 9.6.5"
+	EndpointTopic      Topic = "USB 2.0 section 9.6.6"
+	StringTopic        Topic = "USB 2.0 section 9.6.7"
+	BOSTopic           Topic = "USB 3.2 section 9.6.2"
+	AssociationTopic   Topic = "USB 3.2 section 9.6.4"
+	CompanionTopic     Topic = "USB 3.2 section 9.6.7"
+	MicrosoftTopic     Topic = "Microsoft OS descriptors 1.0 and 2.0"
+)
+
+// Flaw is one thing that a specification forbids.
+type Flaw struct {
+	Topic Topic
+	Text  string
+}
+
+// Flaws are in the order in which they were found.
+type Flaws []Flaw
+
+func (f *Flaws) add(topic Topic, format string, args ...any) {
+	*f = append(*f, Flaw{topic, fmt.Sprintf(format, args...)})
+}
+
+// hasShape checks the start of a reply, and reports whether it has the size that is needed to go on.
+func (f *Flaws) hasShape(topic Topic, b []byte, kind usb.DescriptorType, size int) bool {
+	if len(b) < size {
+		f.add(topic, "the %s descriptor has %d bytes, not %d", kind, len(b), size)
+		return false
+	}
+	if int(b[0]) != size {
+		f.add(topic, "the %s descriptor has bLength %d, not %d", kind, b[0], size)
+	}
+	if usb.DescriptorType(b[1]) != kind {
+		f.add(topic, "the %s descriptor has bDescriptorType %d, not %d", kind, b[1], uint8(kind))
+	}
+	return true
+}
+
+// Walk yields each descriptor in b with its offset, and stops at one whose length is impossible.
+func Walk(b []byte) iter.Seq2[int, []byte] {
+	return func(yield func(int, []byte) bool) {
+		for at := 0; at+2 <= len(b) && b[at] >= 2 && at+int(b[at]) <= len(b); at += int(b[at]) {
+			if !yield(at, b[at:at+int(b[at])]) {
+				return
+			}
+		}
+	}
+}
+
+// checkTotal is for a reply that starts with a descriptor that has a wTotalLength.
+func (f *Flaws) checkTotal(topic Topic, what string, b []byte) {
+	if total := int(le.Uint16(b[2:])); total != len(b) {
+		f.add(topic, "%s has %d bytes, but its wTotalLength is %d", what, len(b), total)
+		return
+	}
+	end := 0
+	for at, d := range Walk(b) {
+		end = at + len(d)
+	}
+	if end != len(b) {
+		f.add(topic, "%s has a descriptor at offset %d whose bLength of %d is impossible there", what, end, b[end])
+	}
+}
+
+// Reply checks what a GET_DESCRIPTOR returned, unless the host asked for only a part. The device may be nil.
+func Reply(s usb.Setup, b []byte, device *usb.DeviceDescriptor, speed usb.Speed) Flaws {
+	if s.Recipient() != usb.ToDevice || len(b) < 4 {
+		return nil
+	}
+	short := len(b) < int(s.Length)
+	switch kind := s.Descriptor(); {
+	// A device with small packets ends the host's first read early.
+	case kind == usb.DescriptorDevice && len(b) >= usb.DeviceDescriptorSize:
+		return Device(b, speed)
+	case kind == usb.DescriptorQualifier && (short || len(b) >= qualifierSize):
+		return Qualifier(b)
+	case kind == usb.DescriptorString && (short || len(b) >= int(b[0])) && uint8(s.Value) != MicrosoftString:
+		return String(uint8(s.Value), b)
+	case !short && len(b) < int(le.Uint16(b[2:])):
+	case kind == usb.DescriptorConfiguration:
+		return Configuration(b, device, speed)
+	case kind == usb.DescriptorOtherSpeed:
+		return OtherSpeed(b, device, speed)
+	case kind == usb.DescriptorBOS:
+		return BOS(b, device)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package chapter9
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/usbproof/usbproof/usb"
+)
+
+const interfaceSize, associationSize = 9, 8
+
+// Configuration checks a configuration descriptor and all that follows it. The device may be nil.
+func Configuration(b []byte, device *usb.DeviceDescriptor, speed usb.Speed) Flaws {
+	return configuration(b, usb.DescriptorConfiguration, device, speed)
+}
+
+// OtherSpeed checks the configuration that a device would have at the speed other than this one.
+func OtherSpeed(b []byte, device *usb.DeviceDescriptor, speed usb.Speed) Flaws {
+	other := [...]usb.Speed{usb.SpeedFull: usb.SpeedHigh, usb.SpeedHigh: usb.SpeedFull, usb.SpeedSuper: usb.SpeedUnknown}[speed]
+	f := configuration(b, usb.DescriptorOtherSpeed, device, other)
+	for i := range f {
+		f[i] = Flaw{QualifierTopic, "at the other speed, " + f[i].Text}
+	}
+	return f
+}
+
+// setting is an interface descriptor with the descriptors that follow it.
+type setting struct {
+	name              string
+	number, alternate uint8
+	declaredEndpoints int
+	endpoints         []endpoint
+}
+
+func configuration(b []byte, kind usb.DescriptorType, device *usb.DeviceDescriptor, speed usb.Speed) (f Flaws) {
+	if !f.hasShape(ConfigurationTopic, b, kind, usb.ConfigurationDescriptorSize) {
+		return f
+	}
+	name := fmt.Sprint("configuration ", b[5])
+	f.checkTotal(ConfigurationTopic, name, b)
+	f.checkHeader(name, b, speed)
+	settings, associations := f.split(name, b)
+	var numbers []uint8
+	for i, s := range settings {
+		if !slices.Contains(numbers, s.number) {
+			numbers = append(numbers, s.number)
+		}
+		f.checkSetting(s, settings[:i])
+		f.checkEndpoints(s, settings[:i], speed)
+	}
+	if int(b[4]) != len(numbers) {
+		f.add(ConfigurationTopic, "%s has bNumInterfaces %d, but describes %d", name, b[4], len(numbers))
+	}
+	for _, number := range numbers {
+		if int(number) >= len(numbers) {
+			f.add(InterfaceTopic, "%s has an interface %d, but interfaces count from 0 without a gap", name, number)
+		}
+	}
+	f.checkAssociations(associations, numbers, device)
+	return f
+}
+
+func (f *Flaws) checkHeader(name string, b []byte, speed usb.Speed) {
+	const topic, reserved, alwaysSet = ConfigurationTopic, 0x1f, 0x80
+	if b[5] == 0 {
+		f.add(topic, "bConfigurationValue is 0, which means not configured")
+	}
+	if b[7]&alwaysSet == 0 || b[7]&reserved != 0 {
+		f.add(topic, "%s has bmAttributes 0x%02x; bit 7 must be set, and bits 0 to 4 clear", name, b[7])
+	}
+	unit, most := 2, 500
+	if speed == usb.SpeedSuper {
+		unit, most = 8, 1500
+	}
+	if draw := unit * int(b[8]); draw > most {
+		f.add(topic, "%s asks for %d mA, and a port gives at most %d", name, draw, most)
+	}
+}
+
+// association is an interface association, and the interface that comes next.
+type association struct {
+	first, count int
+	next         *setting
+}
+
+func (f *Flaws) split(name string, b []byte) (settings []*setting, associations []*association) {
+	var current *setting
+	afterEndpoint := false
+	for at, d := range Walk(b) {
+		switch kind := usb.DescriptorType(d[1]); {
+		case kind == usb.DescriptorInterface && f.hasShape(InterfaceTopic, d, kind, interfaceSize):
+			current = &setting{name: fmt.Sprintf("interface %d, alternate %d", d[2], d[3]), number: d[2], alternate: d[3], declaredEndpoints: int(d[4])}
+			if settings = append(settings, current); d[5] == 0 && d[6] != 0 {
+				f.add(InterfaceTopic, "%s has bInterfaceClass 0, so bInterfaceSubClass must be 0 too, not %d", current.name, d[6])
+			}
+			if n := len(associations); n > 0 && associations[n-1].next == nil {
+				associations[n-1].next = current
+			}
+		case kind == usb.DescriptorAssociation && f.hasShape(AssociationTopic, d, kind, associationSize):
+			associations = append(associations, &association{first: int(d[2]), count: int(d[3])})
+		case kind == usb.DescriptorEndpoint && (current == nil || len(d) < endpointSize):
+			f.add(EndpointTopic, "%s has an endpoint descriptor at offset %d that is too short, or in no interface", name, at)
+		case kind == usb.DescriptorEndpoint:
+			current.endpoints, afterEndpoint = append(current.endpoints, endpoint{raw: d}), true
+			continue
+		case kind == Companion && afterEndpoint:
+			current.endpoints[len(current.endpoints)-1].companion = d
+		}
+		afterEndpoint = false
+	}
+	return settings, associations
+}
+
+func (f *Flaws) checkSetting(s *setting, earlier []*setting) {
+	due := 0
+	for _, other := range earlier {
+		if other.number == s.number {
+			due = int(other.alternate) + 1
+		}
+	}
+	if int(s.alternate) != due {
+		f.add(InterfaceTopic, "%s stands where alternate %d is due", s.name, due)
+	}
+	if s.declaredEndpoints != len(s.endpoints) {
+		f.add(InterfaceTopic, "%s has bNumEndpoints %d, but describes %d", s.name, s.declaredEndpoints, len(s.endpoints))
+	}
+}
+
+func (f *Flaws) checkAssociations(associations []*association, numbers []uint8, device *usb.DeviceDescriptor) {
+	const topic, miscellaneous, common, withAssociations = AssociationTopic, 0xef, 2, 1
+	if len(associations) > 0 && device != nil && (device.Class != miscellaneous || device.Subclass != common || device.Protocol != withAssociations) {
+		f.add(topic, "the device has an interface association, so its class must be ef/02/01, not %02x/%02x/%02x", uint8(device.Class), device.Subclass, device.Protocol)
+	}
+	end := 0
+	for _, a := range associations {
+		switch last := a.first + a.count - 1; {
+		case a.count == 0 || last > int(slices.Max(append(numbers, 0))):
+			f.add(topic, "an association has bInterfaceCount %d from interface %d, and the configuration has %d", a.count, a.first, len(numbers))
+		case a.next == nil || int(a.next.number) != a.first:
+			f.add(topic, "the association of interface %d does not stand just before that interface", a.first)
+		case a.first < end:
+			f.add(topic, "interface %d is in two associations", a.first)
+		}
+		end = a.first + a.count
+	}
+}

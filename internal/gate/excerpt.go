@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"errors"
+	"path/filepath"
+
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/tracefile"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Excerpt is the end of a capture that is still being written.
+type Excerpt struct {
+	Files []string
+	// End names the trace.MarkSync at which it ends, and FirstPhase counts, from 1, the phase with which it begins.
+	// Zero is the start of the capture.
+	End        string
+	FirstPhase int
+}
+
+// Track reads the capture from its start, so that the device is known, and shows the observer the excerpt.
+func (x Excerpt) Track(o trace.Observer) (*trace.Summary, error) {
+	reader, err := tracefile.Open(x.Files...)
+	if err != nil {
+		return nil, err
+	}
+	defer reader.Close()
+	if reader.EndAt(x.End); x.FirstPhase > 0 {
+		o = &latePhases{Observer: o, ahead: x.FirstPhase}
+	}
+	summary, err := reader.Track(o)
+	if err == nil && !summary.Closed {
+		err = errors.New("the capture does not reach up to now")
+	}
+	return summary, err
+}
+
+// Judge gives the results of the rules, and last that of the capture itself.
+func (x Excerpt) Judge(set *rules.Set) ([]verdict.Result, error) {
+	checker := set.NewChecker()
+	summary, err := x.Track(checker)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, path := range x.Files {
+		files = append(files, filepath.Base(path))
+	}
+	return judge(checker, summary, files, set, rules.Selection{Name: "device"}).results, nil
+}
+
+// latePhases passes on what begins once some phases have begun.
+type latePhases struct {
+	trace.Observer
+	ahead int
+	since trace.Time
+}
+
+func (l *latePhases) has(start trace.Time) bool { return l.ahead <= 0 && start >= l.since }
+
+func (l *latePhases) PhaseChanged(p *trace.Phase, at trace.Time) {
+	if p != nil {
+		if l.ahead--; l.ahead == 0 {
+			l.since = at
+			l.Observer.PhaseChanged(nil, at)
+		}
+	}
+	if l.ahead <= 0 {
+		l.Observer.PhaseChanged(p, at)
+	}
+}
+
+func (l *latePhases) Submitted(t *trace.Transfer) {
+	if l.has(t.Start) {
+		l.Observer.Submitted(t)
+	}
+}
+
+func (l *latePhases) Ended(t *trace.Transfer) {
+	if l.has(t.Start) || !t.Submitted && l.has(t.End) {
+		l.Observer.Ended(t)
+	}
+}
+
+func (l *latePhases) BusEvent(e *trace.BusEvent) {
+	if l.has(e.Time) {
+		l.Observer.BusEvent(e)
+	}
+}

@@ -1,0 +1,8 @@
+//go:build !linux && !windows
+
+package procgroup
+
+import "os/exec"
+
+// isolate has nothing to do where usbproof runs no devices.
+func isolate(*exec.Cmd) {}

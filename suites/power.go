@@ -1,0 +1,95 @@
+package suites
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/suites/usbspec"
+	"github.com/usbproof/usbproof/usb"
+)
+
+func powerSpecs() {
+	ginkgo.It("remote-wakeup", section("USB 2.0 sections 9.4.5 and 9.4.9"), func() { usbspec.Phase(toggleRemoteWakeup) })
+	ginkgo.It("suspend-resume", section("USB 2.0 section 9.1.1.6"), func() { usbspec.Drive(plan().SuspendAndResume(descriptors()), "") })
+}
+
+func toggleRemoteWakeup(s *usbspec.Session) {
+	if !activeConfiguration().RemoteWakeup {
+		ginkgo.Skip("the configuration does not declare remote wakeup")
+	} else if descriptors().Device.USB >= 0x0300 {
+		ginkgo.Skip("at SuperSpeed, remote wakeup is a feature of each function")
+	}
+	isEnabled := func() bool { return status(s, usb.ToDevice, 0)&wakeupEnabled != 0 }
+	found, wrong := isEnabled(), ""
+	for _, enable := range []bool{!found, found} {
+		request := standard(usb.Out, usb.ToDevice, usb.ClearFeature, usb.FeatureRemoteWakeup, 0)
+		if enable {
+			request.Request = usb.SetFeature
+		}
+		if s.Request(request); isEnabled() != enable && wrong == "" {
+			wrong = fmt.Sprintf("the remote wakeup bit of GET_STATUS did not follow %s", request)
+		}
+	}
+	if wrong != "" {
+		ginkgo.Fail(wrong)
+	}
+	usbspec.Note("the bit of GET_STATUS follows the feature")
+}
+
+func enumerationSpecs() {
+	ginkgo.It("reset-and-enumerate", section("USB 2.0 section 9.1.2"), func() { usbspec.Phase(resetRepeatedly) })
+}
+
+// answer is a request with what the device said to it.
+type answer struct {
+	request usb.Setup
+	reply   []byte
+}
+
+// identity is all that a device says about itself. What it refuses has no reply.
+func identity(s *usbspec.Session) (all []answer) {
+	ask := func(request usb.Setup) []byte {
+		reply, _ := s.Try(request)
+		all = append(all, answer{request, reply})
+		return reply
+	}
+	ask(usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize))
+	for index, c := range descriptors().Configurations {
+		ask(usb.ReadDescriptor(usb.DescriptorConfiguration, uint8(index), min(c.TotalLength, longestRead)))
+	}
+	if indexes := stringIndexes(); len(indexes) > 0 {
+		if languages, _ := usb.ParseString(ask(stringRequest(0, 0))); len(languages) > 0 {
+			for _, index := range indexes {
+				ask(stringRequest(index, languages[0]))
+			}
+		}
+	}
+	return all
+}
+
+func resetRepeatedly(s *usbspec.Session) {
+	known, resets := identity(s), plan().Resets
+	var slowest, total time.Duration
+	for turn := 1; turn <= resets; turn++ {
+		start := time.Now()
+		s.Reset()
+		took := time.Since(start)
+		if slowest, total = max(slowest, took), total+took; took > plan().ReadyWithin {
+			ginkgo.Fail(fmt.Sprintf("after reset %d the device was ready in %s, and the limit is %s", turn, quantity.Time(took), quantity.Time(plan().ReadyWithin)))
+		}
+		for _, before := range known {
+			if before.reply == nil {
+				continue
+			}
+			if now := s.Request(before.request); !bytes.Equal(now, before.reply) {
+				ginkgo.Fail(fmt.Sprintf("after reset %d, %s gave another answer\nbefore % x\nnow    % x", turn, before.request, before.reply, now))
+			}
+		}
+	}
+	usbspec.Note("%s with unchanged descriptors; ready in %s on average, and %s at most",
+		quantity.Count(resets, "reset"), quantity.Time(total/time.Duration(resets)), quantity.Time(slowest))
+}

@@ -1,0 +1,208 @@
+package suites
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega"
+
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/suites/usbspec"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+	"github.com/usbproof/usbproof/workloads"
+)
+
+// The bits of a status.
+const (
+	selfPowered, wakeupEnabled = 1 << 0, 1 << 1
+	halted                     = 1 << 0
+)
+
+var getConfiguration = usb.Setup{RequestType: 0x80, Request: usb.GetConfiguration, Length: 1}
+
+func requestSpecs() {
+	inPhase := func(drive func(*usbspec.Session)) func() { return func() { usbspec.Phase(drive) } }
+	ginkgo.It("get-status", ginkgo.Label(readOnly), section("USB 2.0 section 9.4.5"), inPhase(checkStatus))
+	ginkgo.It("get-configuration", ginkgo.Label(readOnly), section("USB 2.0 section 9.4.2"), inPhase(func(s *usbspec.Session) {
+		want := activeConfiguration().Value
+		requireByte(getConfiguration, s.Request(getConfiguration), want)
+		usbspec.Note("%d, as the host selected (USB 2.0 section 9.4.2)", want)
+	}))
+	ginkgo.It("request-timing", ginkgo.Label(readOnly), section("USB 2.0 section 9.2.6"), checkTiming)
+	permitted(workloads.AllowSettings, "set-configuration", section("USB 2.0 section 9.4.7"), inPhase(selectEachConfiguration))
+	permitted(workloads.AllowSettings, "set-interface", section("USB 2.0 sections 9.4.4 and 9.4.10"), inPhase(selectEachSetting))
+	permitted(workloads.AllowHalt, "endpoint-halt", section("USB 2.0 sections 9.4.1 and 9.4.9"), inPhase(haltEachEndpoint))
+	permitted(workloads.AllowBadRequests, "unsupported-requests", section("USB 2.0 section 9.2.7"), inPhase(sendUnsupported))
+}
+
+func standard(direction usb.Direction, recipient usb.Recipient, request uint8, value, index uint16) usb.Setup {
+	return usb.Setup{RequestType: usb.RequestType(direction, usb.StandardRequest, recipient), Request: request, Value: value, Index: index}
+}
+
+func requireByte(request usb.Setup, got []byte, want uint8) {
+	if !slices.Equal(got, []byte{want}) {
+		ginkgo.Fail(fmt.Sprintf("%s returned %d, not [%d]", request, got, want))
+	}
+}
+
+func statusRequest(recipient usb.Recipient, index uint16) usb.Setup {
+	request := standard(usb.In, recipient, usb.GetStatus, 0, index)
+	request.Length = 2
+	return request
+}
+
+// status requires two bytes, with none of the reserved bits set.
+func status(s *usbspec.Session, recipient usb.Recipient, index uint16) uint16 {
+	request := statusRequest(recipient, index)
+	reply := s.Request(request)
+	if len(reply) != 2 {
+		ginkgo.Fail(fmt.Sprintf("%s returned %s, not 2", request, quantity.Count(len(reply), "byte")))
+	}
+	defined := [...]uint16{usb.ToDevice: selfPowered | wakeupEnabled, usb.ToInterface: 0, usb.ToEndpoint: halted}[recipient]
+	if descriptors().Device.USB >= 0x0300 {
+		// USB 3 adds U1, U2 and LTM for a device, and remote wake for an interface.
+		defined |= [...]uint16{usb.ToDevice: 0x1c, usb.ToInterface: 0x03, usb.ToEndpoint: 0}[recipient]
+	}
+	bits := binary.LittleEndian.Uint16(reply)
+	if bits&^defined != 0 {
+		ginkgo.Fail(fmt.Sprintf("%s returned 0x%04x, which has reserved bits set", request, bits))
+	}
+	return bits
+}
+
+func checkStatus(s *usbspec.Session) {
+	c, bits := activeConfiguration(), status(s, usb.ToDevice, 0)
+	switch {
+	case bits&selfPowered != 0 && !c.SelfPowered:
+		ginkgo.Fail(fmt.Sprintf("GET_STATUS says that the device is self-powered, and configuration %d that it cannot be", c.Value))
+	case bits&wakeupEnabled != 0 && !c.RemoteWakeup:
+		ginkgo.Fail(fmt.Sprintf("GET_STATUS says that remote wakeup is enabled, and configuration %d does not declare it", c.Value))
+	case status(s, usb.ToEndpoint, 0)&halted != 0:
+		ginkgo.Fail("GET_STATUS says that endpoint 0 is halted")
+	}
+	usbspec.Note("the device's status is 0x%04x, which fits its configuration (USB 2.0 section 9.4.5)", bits)
+}
+
+// checkTiming goes by the trace, whose clock does not count the time that this process waits for a processor.
+func checkTiming() {
+	const rounds = 3
+	usbspec.Phase(func(s *usbspec.Session) {
+		for range rounds {
+			readDevice(s)
+			readWhole(s, usb.DescriptorConfiguration, 0)
+			s.Try(getConfiguration)
+			s.Try(statusRequest(usb.ToDevice, 0))
+		}
+	})
+	recorded := usbspec.Trace()
+	gomega.Expect(recorded).To(usbspec.MeetRule("never: {late: true}"))
+	var slowest time.Duration
+	recorded.Each(func(t *trace.Transfer) {
+		if latency, timed := t.Latency(); timed && t.Type == usb.Control {
+			slowest = max(slowest, latency)
+		}
+	})
+	usbspec.Note("the slowest request took %s (USB 2.0 section 9.2.6)", quantity.Time(slowest))
+}
+
+func selectEachConfiguration(s *usbspec.Session) {
+	found := activeConfiguration().Value
+	var values []uint8
+	for _, c := range descriptors().Configurations {
+		values = append(values, c.Value, 0)
+	}
+	var replies [][]byte
+	// All are judged at the end, with the device as it was found.
+	for _, value := range append(values, found) {
+		s.Configure(value)
+		reply, _ := s.Try(getConfiguration)
+		replies = append(replies, reply)
+	}
+	for i, value := range append(values, found) {
+		if !slices.Equal(replies[i], []byte{value}) {
+			ginkgo.Fail(fmt.Sprintf("after SET_CONFIGURATION(%d), GET_CONFIGURATION returned %d", value, replies[i]))
+		}
+	}
+	usbspec.Note("%s, and none, each read back (USB 2.0 section 9.4.7)", quantity.Count(len(values)/2, "configuration"))
+}
+
+func selectEachSetting(s *usbspec.Session) {
+	c := activeConfiguration()
+	for _, setting := range c.Settings {
+		s.Claim(setting.Interface, setting.Alternate)
+		request := standard(usb.In, usb.ToInterface, usb.GetInterface, 0, uint16(setting.Interface))
+		request.Length = 1
+		// Hosts never ask an interface that has one setting, and many such refuse.
+		if c.Setting(setting.Interface, 1) != nil {
+			requireByte(request, s.Request(request), setting.Alternate)
+		} else if reply, answered := s.Try(request); answered {
+			requireByte(request, reply, setting.Alternate)
+		}
+		status(s, usb.ToInterface, uint16(setting.Interface))
+	}
+	usbspec.Note("%s, each read back (USB 2.0 sections 9.4.4 and 9.4.10)", quantity.Count(len(c.Settings), "interface setting"))
+}
+
+func haltEachEndpoint(s *usbspec.Session) {
+	var done []usb.Endpoint
+	for _, setting := range activeConfiguration().Settings {
+		claimed := false
+		for _, e := range setting.Endpoints {
+			if e.Type != usb.Bulk && e.Type != usb.Interrupt || slices.Contains(done, e.Address) {
+				continue
+			}
+			if done = append(done, e.Address); !claimed {
+				s.Claim(setting.Interface, setting.Alternate)
+				claimed = true
+			}
+			haltAndClear(s, e.Address)
+		}
+	}
+	if len(done) == 0 {
+		ginkgo.Skip("the device has no bulk or interrupt endpoint")
+	}
+	usbspec.Note("%s halted and cleared (USB 2.0 sections 9.4.1 and 9.4.9)", quantity.Count(len(done), "endpoint"))
+}
+
+func haltAndClear(s *usbspec.Session, e usb.Endpoint) {
+	isHalted := func() bool { return status(s, usb.ToEndpoint, uint16(e))&halted != 0 }
+	// It may have halted for a reason of its own, such as a wrong byte in an earlier run.
+	s.ClearHalt(e)
+	s.Request(standard(usb.Out, usb.ToEndpoint, usb.SetFeature, usb.FeatureEndpointHalt, uint16(e)))
+	reported := isHalted()
+	if s.ClearHalt(e); !reported {
+		ginkgo.Fail(fmt.Sprintf("after SET_FEATURE(ENDPOINT_HALT), GET_STATUS says that endpoint %s is not halted", e))
+	} else if isHalted() {
+		ginkgo.Fail(fmt.Sprintf("after CLEAR_FEATURE(ENDPOINT_HALT), GET_STATUS says that endpoint %s is still halted", e))
+	}
+}
+
+func sendUnsupported(s *usbspec.Session) {
+	// The feature must never be 2, TEST_MODE, which only a power cycle ends.
+	const unknownDescriptor, unknownFeature, reservedRequest = 0xfe, 0x66, 0x02
+	requests := []usb.Setup{
+		usb.ReadDescriptor(unknownDescriptor, 0, 64),
+		usb.ReadDescriptor(usb.DescriptorConfiguration, descriptors().Device.Configurations, usb.ConfigurationDescriptorSize),
+		standard(usb.Out, usb.ToDevice, usb.SetFeature, unknownFeature, 0),
+		standard(usb.Out, usb.ToDevice, usb.ClearFeature, unknownFeature, 0),
+		{RequestType: 0x80, Request: reservedRequest, Length: 2},
+	}
+	for _, request := range requests {
+		if _, accepted := s.Try(request); accepted {
+			ginkgo.Fail(fmt.Sprintf("%s was accepted, and must be answered with a STALL", request))
+		}
+		if _, works := s.Try(usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize)); !works {
+			ginkgo.Fail(fmt.Sprintf("after its STALL of %s, the device also stalled the next request", request))
+		}
+	}
+	usbspec.Note("%s refused, each followed by one that worked (USB 2.0 section 9.2.7)", quantity.Count(len(requests), "request"))
+}
+
+func tracedSpeed() (speed usb.Speed) {
+	usbspec.Trace().Each(func(t *trace.Transfer) { speed = max(speed, t.Device.Speed) })
+	return speed
+}

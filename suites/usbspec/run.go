@@ -1,0 +1,166 @@
+package usbspec
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"testing"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	"github.com/onsi/gomega"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/internal/worker"
+	"github.com/usbproof/usbproof/reports"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Options are for a suite that records for itself. As a step of usbproof run, it takes all from that run.
+type Options struct {
+	// Bench is the bench file, by default bench.yaml. Its suites and steps do not run.
+	Bench string
+	// Device names one of its devices, and may be left out if it has only one.
+	Device string
+	// Out is the run folder, by default usbproof-run.
+	Out string
+}
+
+// Run takes the place of ginkgo.RunSpecs. As a step of usbproof run, it reports its specs to that
+// run, as the suite of this name. Otherwise it finds and records the device by itself, judges the trace
+// by the bench's rules, writes a run folder, and fails the test unless the verdict is a pass.
+func Run(t *testing.T, suite string, options Options) {
+	t.Helper()
+	if config, _ := ginkgo.GinkgoConfiguration(); config.ParallelTotal > 1 {
+		t.Fatal("specs that share a device cannot run in parallel; leave out -p")
+	} else if config.DryRun {
+		ginkgo.RunSpecs(t, suite)
+		return
+	}
+	// Without its log of inputs, go test keeps no result, which it would else repeat for other firmware.
+	if inputs := flag.Lookup("test.testlogfile"); inputs != nil && inputs.Value.String() != "" && os.Remove(inputs.Value.String()) != nil {
+		t.Fatal("go test would cache this result, whatever device is attached next time; add -count=1")
+	}
+	run := runAlone
+	if os.Getenv(worker.SocketVariable) != "" {
+		run = runAsStep
+	}
+	if err := run(t, suite, options); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func runAsStep(t *testing.T, suite string, _ Options) error {
+	socket := os.Getenv(worker.SocketVariable)
+	conn, err := net.Dial("unix", socket)
+	if err != nil {
+		return fmt.Errorf("reach usbproof run: %w", err)
+	}
+	s, err := connect(t.Context(), conn)
+	if err != nil {
+		return err
+	}
+	go s.exitIfOrphaned()
+	var link io.ReadWriteCloser
+	if s.client.Job.Linked {
+		if link, err = net.Dial("unix", socket+worker.LinkSuffix); err != nil {
+			return errors.Join(err, s.finish(err))
+		}
+	}
+	return s.runSuite(t, suite, link, func() {})
+}
+
+func runAlone(t *testing.T, suite string, options Options) error {
+	type connections struct{ orders, link io.ReadWriteCloser }
+	offered, judged := make(chan connections, 1), make(chan struct{})
+	out := cmp.Or(options.Out, "usbproof-run")
+	config, _ := ginkgo.GinkgoConfiguration()
+	go func() {
+		defer close(judged)
+		report, err := harness.Run(context.Background(), harness.Options{
+			Bench: cmp.Or(options.Bench, "bench.yaml"), Out: out, Device: options.Device, Host: harness.System(), Tool: "usbspec", Seed: uint32(config.RandomSeed),
+			Serve: func(orders, link io.ReadWriteCloser) { offered <- connections{orders, link} },
+		})
+		if err == nil {
+			err = reports.Terminal(os.Stdout, report, reports.Style{})
+		}
+		if err != nil {
+			t.Error(err)
+		} else if report.Verdict != verdict.Pass {
+			t.Errorf("usbproof's verdict is %s; the reports and the capture are in %s", report.Verdict, out)
+		}
+	}()
+	defer func() { <-judged }()
+	select {
+	case <-judged:
+		return nil
+	case c := <-offered:
+		s, err := connect(t.Context(), c.orders)
+		if err != nil {
+			return errors.Join(err, c.orders.Close())
+		}
+		return s.runSuite(t, suite, c.link, func() { <-judged })
+	}
+}
+
+// runSuite runs a team's specs. Ginkgo may exit the process after its last report, so the job ends in that.
+func (s *job) runSuite(t *testing.T, suite string, link io.ReadWriteCloser, afterwards func()) (err error) {
+	device, err := openDevice(s.client.Job.Device, s.ifLinked(link))
+	if err != nil {
+		return errors.Join(err, s.finish(err))
+	}
+	s.device = device
+	gomega.RegisterFailHandler(ginkgo.Fail)
+	// Ginkgo reports as skipped, before they start, both the specs that its flags leave out and those that it gave up on.
+	isChosen := func(report types.SpecReport) bool { return report.State != types.SpecStateSkipped }
+	var spec *runfolder.Spec
+	ran, failed := 0, false
+	ginkgo.ReportBeforeEach(func(report types.SpecReport) {
+		if spec = nil; isChosen(report) {
+			spec = &runfolder.Spec{Suite: suite, Name: report.FullText()}
+			s.send(worker.Report{Specs: []runfolder.Spec{*spec}})
+			s.begin(*spec)
+		}
+	})
+	ginkgo.ReportAfterEach(func(report types.SpecReport) {
+		if spec != nil {
+			s.end(*spec, report)
+			if failed = failed || report.Failed(); report.State != types.SpecStatePending {
+				ran++
+			}
+		}
+	})
+	ginkgo.ReportAfterSuite("usbproof", func(report types.Report) {
+		err = s.finish(suiteTrouble(report, ran, failed))
+		afterwards()
+	})
+	ginkgo.RunSpecs(t, suite)
+	return err
+}
+
+// suiteTrouble is what no spec's own result shows.
+func suiteTrouble(report types.Report, ran int, failed bool) error {
+	for _, node := range report.SpecReports {
+		if node.LeafNodeType != types.NodeTypeIt && node.Failed() {
+			return fmt.Errorf("%s of the suite failed: %s", node.LeafNodeType, oneLine(node.Failure.Message))
+		}
+	}
+	switch due := report.PreRunStats.SpecsThatWillRun; {
+	case report.SuiteHasProgrammaticFocus:
+		return errors.New("the suite has a spec that is focused in its source, so the others did not run")
+	case due == 0:
+		return errors.New("no spec of the suite is selected")
+	case ran < due:
+		return fmt.Errorf("%s of the suite did not run", quantity.Count(due-ran, "spec"))
+	case !report.SuiteSucceeded && !failed:
+		return fmt.Errorf("the suite failed: %v", report.SpecialSuiteFailureReasons)
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package usbspec
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/gomega/types"
+
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/reports"
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Recording is a stretch of the capture, for the matchers of this package.
+type Recording struct {
+	excerpt gate.Excerpt
+}
+
+// Trace flushes the capture, and returns it from this spec's first phase up to now.
+// An earlier spec's fault is not in it.
+func Trace() Recording {
+	ginkgo.GinkgoHelper()
+	s := running()
+	if s.spec.phases == 0 {
+		Inconclusive("the spec has no trace of its own before it calls Phase or Drive")
+	}
+	r, phases := s.flush()
+	r.excerpt.FirstPhase = phases - s.spec.phases + 1
+	return r
+}
+
+// WholeTrace flushes the capture, and returns it from its start up to now.
+func WholeTrace() Recording {
+	ginkgo.GinkgoHelper()
+	r, _ := running().flush()
+	return r
+}
+
+func (s *job) flush() (r Recording, phases int) {
+	ginkgo.GinkgoHelper()
+	name := fmt.Sprint(s.started.UnixNano(), "+", time.Since(s.started).Nanoseconds())
+	capture, err := s.client.MarkIn(trace.Mark{Kind: trace.MarkSync, Name: name})
+	s.settle(err)
+	return Recording{gate.Excerpt{Files: capture.Files, End: name}}, capture.Phases
+}
+
+// Each visits the device's transfers as they ended. A transfer is valid only during the call.
+// If the capture is not whole, the spec ends as inconclusive.
+func (r Recording) Each(visit func(*trace.Transfer)) {
+	ginkgo.GinkgoHelper()
+	summary, err := r.excerpt.Track(visitor(visit))
+	running().settle(err)
+	if flaws := gate.Flaws(summary); len(flaws) > 0 {
+		Inconclusive(strings.Join(flaws, "; "))
+	}
+}
+
+type visitor func(*trace.Transfer)
+
+func (v visitor) Ended(t *trace.Transfer) {
+	if !t.Device.Hub {
+		v(t)
+	}
+}
+
+func (visitor) Submitted(*trace.Transfer)             {}
+func (visitor) BusEvent(*trace.BusEvent)              {}
+func (visitor) PhaseChanged(*trace.Phase, trace.Time) {}
+func (visitor) Gap(trace.Gap)                         {}
+
+// MeetRuleFile succeeds if a Recording passes these rule files or built-in packs.
+// As with each of these matchers, a trace that cannot tell makes the spec inconclusive, also under ToNot.
+func MeetRuleFile(names ...string) types.GomegaMatcher {
+	return &ruleMatcher{load: func() (*rules.Set, error) { return rules.Load(names...) }}
+}
+
+// MeetRule succeeds if a Recording passes one rule, written as in a rule file but without its name, such as
+//
+//	measure: {endpoint: 0x81}, limits: {throughput: {min: 30MB/s}}
+func MeetRule(rule string) types.GomegaMatcher {
+	const name = "the matcher's rule"
+	text := "{version: 1, rules: [{name: rule,\n" + rule + "\n}]}"
+	return &ruleMatcher{load: rules.Sources{Roots: []string{name}, Files: []rules.Source{{Name: name, Text: text}}}.Load}
+}
+
+// HaveNoStall succeeds if a Recording has no STALL, legal or not, but those that were expected.
+func HaveNoStall() types.GomegaMatcher { return MeetRule("never: {status: stall}") }
+
+// HaveLatencyBelow succeeds if each transfer that a selector picks, such as "type: control", took less than the limit.
+func HaveLatencyBelow(limit time.Duration, selector string) types.GomegaMatcher {
+	return MeetRule(fmt.Sprintf("measure: {%s}, limits: {latency: {max: %dns}}", selector, limit.Nanoseconds()-1))
+}
+
+type ruleMatcher struct {
+	load    func() (*rules.Set, error)
+	results []verdict.Result
+}
+
+func (m *ruleMatcher) Match(actual any) (bool, error) {
+	err := m.judge(actual)
+	if err == nil && verdict.Overall(m.results) == verdict.Inconclusive {
+		err = errors.New(m.tell(verdict.Inconclusive))
+	}
+	// Under Eventually, only the last try counts.
+	running().spec.inconclusive = err != nil
+	return err == nil && verdict.Overall(m.results) == verdict.Pass, err
+}
+
+func (m *ruleMatcher) judge(actual any) error {
+	recording, ok := actual.(Recording)
+	if !ok {
+		return fmt.Errorf("the matcher takes usbspec.Trace() or usbspec.WholeTrace(), not a %T", actual)
+	}
+	set, err := m.load()
+	if err != nil {
+		return err
+	}
+	m.results, err = recording.excerpt.Judge(set)
+	running().spec.judged = true
+	return err
+}
+
+// tell has a line for the results with that outcome, and then their evidence.
+func (m *ruleMatcher) tell(outcome verdict.Outcome) string {
+	var messages, details []string
+	for _, r := range m.results {
+		if r.Outcome == outcome {
+			messages, details = append(messages, strings.TrimPrefix(r.Name+": "+r.Message, "rule: ")), append(details, reports.Details(&r))
+		}
+	}
+	if len(messages) == 0 {
+		return "nothing was checked: every rule was skipped"
+	}
+	return strings.Join(messages, "; ") + "\n" + strings.Join(details, "\n")
+}
+
+func (m *ruleMatcher) FailureMessage(any) string { return m.tell(verdict.Fail) }
+
+func (m *ruleMatcher) NegatedFailureMessage(any) string {
+	return "the trace passes the rules, and was expected not to\n" + m.tell(verdict.Pass)
+}

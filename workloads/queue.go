@@ -1,0 +1,154 @@
+package workloads
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// inFlight does each of count jobs, depth of them at a time.
+func inFlight(ctx context.Context, depth, count int, job func(ctx context.Context, index int) error) error {
+	var next atomic.Int64
+	return together(ctx, slices.Repeat([]func(context.Context) error{func(ctx context.Context) error {
+		for i := int(next.Add(1) - 1); i < count; i = int(next.Add(1) - 1) {
+			if err := job(ctx, i); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}, depth)...)
+}
+
+func (e *Endpoints) oneWay(direction usb.Direction, drive func(context.Context, *run) error) *Workload {
+	switch {
+	case e != nil && direction == usb.In && e.In != 0:
+		return e.workload(drive, e.In)
+	case e != nil && direction == usb.Out && e.Out != 0:
+		return e.workload(drive, e.Out)
+	}
+	return nil
+}
+
+// DeepQueue keeps 32 transfers of random sizes in flight on In or Out. Their
+// order does not matter, because each is whole packets and the pattern starts afresh in each packet.
+func (e *Endpoints) DeepQueue(direction usb.Direction) *Workload {
+	return e.oneWay(direction, func(ctx context.Context, r *run) error {
+		const depth, count = 32, 96
+		p, sizes := r.pipes[0], make([]int, count)
+		for i := range sizes {
+			sizes[i] = p.wholePackets(1 + r.random.IntN(e.size(p)))
+		}
+		r.Timeout *= depth / 4 // Each waits behind the others.
+		err := inFlight(ctx, depth, count, func(ctx context.Context, i int) error { return r.once(ctx, p, sizes[i], i) })
+		return firstOf(err, r.requireData(p))
+	})
+}
+
+// Cancel queues transfers on In or Out, and withdraws some at a random moment: in turn all,
+// and two from the middle. The others must complete, and the endpoint must work afterwards.
+func (e *Endpoints) Cancel(direction usb.Direction) *Workload {
+	return e.oneWay(direction, func(ctx context.Context, r *run) error {
+		const rounds, depth, packets, longestDelay = 6, 6, 256, 2 * time.Millisecond
+		p := r.pipes[0]
+		size := packets * p.packetSize()
+		if err := r.expect(p, trace.Cancelled, rounds*depth); err != nil {
+			return err
+		}
+		for round := range rounds {
+			var err error
+			if delay := time.Duration(r.random.Int64N(int64(longestDelay))); round%2 == 0 {
+				err = r.cancelAll(ctx, p, size, depth, delay)
+			} else {
+				err = r.cancelSome(ctx, p, size, depth, delay)
+			}
+			if err == nil {
+				err = during("after transfers were cancelled", r.once(ctx, p, p.packetSize(), round))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func (r *run) cancelAll(ctx context.Context, p pipe, size, depth int, delay time.Duration) error {
+	data := r.Pattern.bytes(size, p.packetSize())
+	stream, err := r.device.Stream(p.Address, size, depth)
+	if err != nil {
+		return p.blame(0, err)
+	}
+	defer stream.Close()
+	for i := 0; i < depth && err == nil && p.Address.Direction() == usb.Out; i++ {
+		_, err = r.next(ctx, stream, data)
+	}
+	time.Sleep(delay)
+	return p.blame(stream.Done(), err)
+}
+
+var errWithdrawn = errors.New("withdrawn on purpose")
+
+func (r *run) cancelSome(ctx context.Context, p pipe, size, depth int, delay time.Duration) error {
+	return inFlight(ctx, depth, depth, func(ctx context.Context, i int) error {
+		if i == depth/2 || i == depth/2+1 {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithTimeoutCause(ctx, time.Millisecond+delay, errWithdrawn)
+			defer cancel()
+		}
+		if err := r.once(ctx, p, size, i); !errors.Is(err, errWithdrawn) {
+			return err
+		}
+		return nil
+	})
+}
+
+// Queue keeps standard requests of several kinds in flight, short reads among them, and requires
+// the answer that each gave alone. With refusals, some are requests that the device has to STALL.
+func (c *Requests) Queue(refusals bool) *Workload {
+	const depth, count = 8, 96
+	requests := []usb.Setup{
+		usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize), usb.ReadDescriptor(usb.DescriptorDevice, 0, 8), usb.ReadDescriptor(usb.DescriptorDevice, 0, 64),
+		usb.ReadDescriptor(usb.DescriptorConfiguration, 0, usb.ConfigurationDescriptorSize), usb.ReadDescriptor(usb.DescriptorConfiguration, 0, 255),
+		{RequestType: 0x80, Request: usb.GetConfiguration, Length: 1}, {RequestType: 0x80, Request: usb.GetStatus, Length: 2},
+	}
+	refused := usb.ReadDescriptor(usb.DescriptorEndpoint, 0, 7)
+	return c.workload(func(ctx context.Context, r *run) error {
+		requests := requests
+		if refusals {
+			requests = append(slices.Clone(requests), refused)
+			stalls := &trace.Expectation{Count: count + 1, Status: trace.Stall, Request: &refused}
+			if err := r.observer.Mark(trace.Mark{Kind: trace.MarkExpect, Expect: stalls}); err != nil {
+				return err
+			}
+		}
+		ask := func(ctx context.Context, request usb.Setup, index int) ([]byte, error) {
+			reply := make([]byte, request.Length)
+			n, err := r.control(ctx, request, reply)
+			if r.moved(n); request == refused && errors.Is(err, ErrStall) {
+				return nil, nil
+			}
+			return reply[:n], blame(at(request, index), err)
+		}
+		alone, order := make([][]byte, len(requests)), r.random.Perm(count)
+		for i, request := range requests {
+			var err error
+			if alone[i], err = ask(ctx, request, i); err != nil {
+				return err
+			}
+		}
+		return during("with other requests queued", inFlight(ctx, depth, count, func(ctx context.Context, i int) error {
+			kind := order[i] % len(requests)
+			reply, err := ask(ctx, requests[kind], i)
+			if err == nil && !bytes.Equal(reply, alone[kind]) {
+				return faultf("%s: data mismatch: got [% x], and alone it gave [% x]", at(requests[kind], i), reply, alone[kind])
+			}
+			return err
+		}))
+	})
+}
