@@ -1,7 +1,7 @@
 # Each target installs the Debian packages that it needs, if they are missing.
 
 BUILD_PACKAGES := gcc libc6-dev pkg-config libusb-1.0-0-dev
-LAB_PACKAGES   := qemu-system-x86 busybox-static
+LAB_PACKAGES   := qemu-system-x86 busybox-static xz-utils
 MINGW_PACKAGES := gcc-mingw-w64-x86-64-win32 bzip2 pkg-config
 TEST_PACKAGES  := libxml2-utils tshark $(MINGW_PACKAGES)
 BENCH_PACKAGES := hyperfine time tshark wireshark-common
@@ -11,7 +11,7 @@ LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
 # The packages that have files which Linux leaves out.
 WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_other.go' -o -name nocgo.go)))
 
-.PHONY: build demo demo-kernel test bench lint portable windows build-packages lab-packages
+.PHONY: build demo demo-kernel test test-whole bench lint portable windows build-packages lab-packages
 
 build: build-packages
 	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
@@ -27,12 +27,18 @@ test: build-packages lab-packages
 	@ci/install-packages $(TEST_PACKAGES)
 	CGO_ENABLED=1 go test -count=1 -timeout=20m ./...
 
-bench: build
+# Every fault with the whole demo, and the healthy device 20 times, under the real kernel. It takes about half an hour.
+test-whole: build-packages lab-packages
+	CGO_ENABLED=1 go test -count=1 -timeout=2h ./internal/lab -whole
+
+bench: build lab-packages
 	@ci/install-packages $(BENCH_PACKAGES)
 	internal/bench/run.sh
+	go test -run '^$$' -bench . ./internal/lab
 
 lint: build-packages $(LINT)
 	$(LINT) run ./...
+	cd examples/team && $(CURDIR)/$(LINT) run ./...
 	CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
 
 # Compiles and vets each supported combination of system and cgo.

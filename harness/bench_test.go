@@ -24,23 +24,26 @@ func parseDevice(t *testing.T, fields string) *benchDevice {
 
 func TestBenchDefaults(t *testing.T) {
 	settings := workloads.Settings{Count: 100, Timeout: 5 * time.Second}
+	suites := []string{"chapter9", "control", "bulk", "interrupt", "isochronous"}
 	got := parseDevice(t, "port: 1.10, workloads: {isochronous: {out: 3}, bulk: {in: 0x81, timeout: 1m}, interrupt: {in: 0x82}}")
 	NewWithT(t).Expect(got).To(Equal(&benchDevice{
 		name: "dut", selector: selector{port: "1.10"}, wait: 5 * time.Second, watchdog: 90 * time.Second,
-		suites: []string{"control", "bulk", "interrupt", "isochronous"}, rules: []string{"builtin:standard"},
+		suites: suites, promised: suites, capture: Capture{PartSize: 256 << 20}, rules: []string{"builtin:standard"},
 		workloads: workloads.Plan{
 			Control:     workloads.Requests{Settings: settings, Size: 64},
 			Bulk:        &workloads.Endpoints{Settings: workloads.Settings{Count: 256, Timeout: time.Minute}, Type: usb.Bulk, In: 0x81, Size: 16384, Depth: 4},
 			Interrupt:   &workloads.Endpoints{Settings: settings, Type: usb.Interrupt, In: 0x82, Packets: 1, Depth: 2},
 			Isochronous: &workloads.Endpoints{Settings: settings, Type: usb.Isochronous, Out: 0x03, Packets: 8, Depth: 4},
+			Mixed:       5 * time.Second, Soak: time.Hour, Resets: 20, ReadyWithin: 5 * time.Second, Baud: 115200, Polling: 2 * time.Second, StorageReads: 100,
 		},
 	}))
 }
 
 func TestBenchValuesAreReadAsTyped(t *testing.T) {
-	got := parseDevice(t, `id: {vid: 0403, pid: 1e10}, serial: 0070, wait: 0s, watchdog: 7s, capture: {payload: all},
+	got := parseDevice(t, `id: {vid: 0403, pid: 1e10}, serial: 0070, wait: 0s, watchdog: 7s, capture: {payload: all, rotate: 1MiB}, allow: [Halt, odd-lengths],
   suites: [power, Control], rules: [builtin:standard, own.yaml],
   workloads: {
+    mixed: {duration: 1s}, soak: {duration: 8h}, enumeration: {count: 3, ready_within: 2s}, cdc: {baud: 9600}, hid: {duration: 3s}, storage: {count: 5},
     control: {size: 1KiB, duration: 2 s, pattern: zeros, configuration: 3,
       in: {request_type: class, request: 1, recipient: interface, value: 0x100, index: 2},
       loopback: {out: {request_type: vendor, request: 0x5b}, in: {request_type: vendor, request: 0x5c}}},
@@ -48,9 +51,11 @@ func TestBenchValuesAreReadAsTyped(t *testing.T) {
       setup: [{request_type: vendor, request: 1, data: [0x80, 37]}], teardown: {request_type: vendor, request: 14, length: 1}}}`)
 	NewWithT(t).Expect(got).To(Equal(&benchDevice{
 		name: "dut", selector: selector{id: &usb.ID{Vendor: 0x0403, Product: 0x1e10}, serial: "0070"},
-		watchdog: 7 * time.Second, capture: Capture{PayloadBytes: AllPayload},
+		watchdog: 7 * time.Second, capture: Capture{PayloadBytes: AllPayload, PartSize: 1 << 20}, promised: []string{"control", "power"},
 		suites: []string{"control", "power"}, rules: []string{"builtin:standard", filepath.Join("rig", "own.yaml")},
 		workloads: workloads.Plan{
+			Allow: workloads.AllowHalt | workloads.AllowOddLengths,
+			Mixed: time.Second, Soak: 8 * time.Hour, Resets: 3, ReadyWithin: 2 * time.Second, Baud: 9600, Polling: 3 * time.Second, StorageReads: 5,
 			Control: workloads.Requests{
 				Settings: workloads.Settings{Count: 100, Duration: 2 * time.Second, Timeout: 5 * time.Second, Pattern: workloads.Zeros, Configuration: 3},
 				Size:     1024, In: &usb.Setup{RequestType: 0xa1, Request: 1, Value: 0x100, Index: 2},
@@ -67,6 +72,19 @@ func TestBenchValuesAreReadAsTyped(t *testing.T) {
 		},
 	}))
 	NewWithT(t).Expect(parseDevice(t, "port: 1-1, suites: []").suites).To(BeEmpty())
+}
+
+func TestABenchChangesItsProfileKeyByKey(t *testing.T) {
+	g := NewWithT(t)
+	d := parseDevice(t, "workloads: {bulk: {pattern: mod63}}, port: 1-1, allow: [halt], profile: gadget-zero")
+	g.Expect(*d.workloads.Bulk).To(And(HaveField("Pattern", workloads.Mod63), HaveField("In", workloads.FirstIn), HaveField("Loopback.Configuration", uint8(2))))
+	g.Expect(d.workloads.Allow).To(Equal(workloads.AllowHalt))
+	g.Expect(d.suites).To(ContainElement("isochronous"))
+	g.Expect(d.promised).NotTo(ContainElement("isochronous"))
+	for _, name := range Profiles() {
+		p, err := loadProfile("", name)
+		g.Expect(ProfileOf(p.ids[0]), err).To(Equal(name))
+	}
 }
 
 // In each file, the lines that start with "#> " are the whole error.
@@ -103,9 +121,11 @@ func TestEveryBenchKeyIsDocumented(t *testing.T) {
 	g := NewWithT(t)
 	manual, err := os.ReadFile("../docs/bench.md")
 	g.Expect(err).NotTo(HaveOccurred())
-	windows, err := os.ReadFile("../docs/windows.md")
-	g.Expect(err).NotTo(HaveOccurred())
-	manual = append(manual, windows...)
+	for _, page := range []string{"windows", "suites"} {
+		more, err := os.ReadFile("../docs/" + page + ".md")
+		g.Expect(err).NotTo(HaveOccurred())
+		manual = append(manual, more...)
+	}
 	schema, err := BenchSchema()
 	g.Expect(json.Valid(schema), err).To(BeTrue())
 	keys := regexp.MustCompile(`"(\w+)": \{\s*"description"`).FindAllSubmatch(schema, -1)

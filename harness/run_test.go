@@ -106,7 +106,7 @@ func (r *rig) run(ctx context.Context, t *testing.T, device, trouble string) (*v
 	bench, out := filepath.Join(dir, "bench.yaml"), filepath.Join(dir, "run")
 	g.Expect(os.WriteFile(bench, []byte("version: 1\ndevices: [{name: dut, "+device+", "+traffic+"}]"), 0o600)).To(Succeed())
 	report, err := harness.Run(ctx, harness.Options{
-		Bench: bench, Out: out, Host: r, Worker: []string{os.Args[0], "worker", trouble}, Progress: t.Output(),
+		Bench: bench, Out: out, Host: r, Label: "basic", Worker: []string{os.Args[0], "worker", trouble}, Progress: t.Output(),
 	})
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(r.reserved).To(BeZero(), "the port is still reserved")
@@ -132,7 +132,6 @@ func TestSpecsRunInOrder(t *testing.T) {
 		spec("bulk-in", verdict.Pass, "2 transfers"),
 		spec("bulk-out", verdict.Pass, "2 transfers"),
 		spec("bulk-loopback", verdict.Skipped, "the bench file has no workloads.bulk.loopback"),
-		spec("bulk-halt", verdict.Skipped, "the bench file has no workloads.bulk.halt: true"),
 	))
 }
 

@@ -84,7 +84,7 @@ func (a *attempt) runStep(ctx context.Context, step command, n int, device trace
 	case ctx.Err() != nil:
 		result.Message = interruption(ctx).Error()
 	case a.unpassed > before:
-		result.Outcome, result.Message = verdict.Skipped, "judged by its specs"
+		result.Outcome, result.Message = verdict.Warning, problemOf(err).Message+", after specs that did not pass"
 	default:
 		result.Outcome, result.Message, result.Detail = verdict.Fail, problemOf(err).Message, problemOf(err).Detail
 	}

@@ -134,7 +134,9 @@ func (s Setup) Describe(class Class) string {
 		return fmt.Sprintf("%s(%d)", name, s.Value)
 	case s.IsStandard(SetInterface):
 		return fmt.Sprintf("%s(interface %d, alternate %d)", name, s.Index, s.Value)
-	case s.IsStandard(GetStatus):
+	case s.IsStandard(GetConfiguration):
+		return name
+	case s.IsStandard(GetStatus), s.IsStandard(GetInterface):
 		return fmt.Sprintf("%s(%s)", name, s.target())
 	case s.IsStandard(SetFeature), s.IsStandard(ClearFeature):
 		return fmt.Sprintf("%s(%s, %s)", name, s.feature(), s.target())

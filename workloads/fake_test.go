@@ -2,6 +2,7 @@ package workloads_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -127,6 +128,9 @@ func (f *fake) SuspendAndResume(context.Context) error {
 	f.note(-1, "suspend")
 	return f.suspend
 }
+
+func (f *fake) Configure(context.Context, uint8) error { return errors.ErrUnsupported }
+func (f *fake) Reset(context.Context) error            { return errors.ErrUnsupported }
 
 func (f *fake) Close() error { return nil }
 

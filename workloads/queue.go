@@ -80,6 +80,9 @@ func (e *Endpoints) Cancel(direction usb.Direction) *Workload {
 
 func (r *run) cancelAll(ctx context.Context, p pipe, size, depth int, delay time.Duration) error {
 	data := r.Pattern.bytes(size, p.packetSize())
+	if p.Address.Direction() == usb.In {
+		size *= 4 // It costs nothing, and outlasts a host that is slow to get back to this process.
+	}
 	stream, err := r.device.Stream(p.Address, size, depth)
 	if err != nil {
 		return p.blame(0, err)

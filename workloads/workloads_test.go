@@ -21,7 +21,7 @@ var settings = workloads.Settings{Count: 10, Timeout: time.Hour, Pattern: worklo
 
 func bulk() *workloads.Endpoints {
 	return &workloads.Endpoints{
-		Settings: settings, Type: usb.Bulk, In: 0x81, Out: 0x01, Halt: true, Size: 128, Depth: 4,
+		Settings: settings, Type: usb.Bulk, In: 0x81, Out: 0x01, Size: 128, Depth: 4,
 		Loopback: &workloads.EndpointLoop{Out: 0x01, In: 0x81},
 	}
 }
@@ -117,13 +117,13 @@ func TestFaultsAreNamed(t *testing.T) {
 		{on(0x81, sending()), bulk().Source(), "bulk IN endpoint 0x81: no data moved in 10 transfers"},
 		{&fake{endpoints: echo(128, repeat)}, bulk().Echo(), "bulk IN endpoint 0x81, transfer 4: data mismatch at offset 0: got 0x03, want 0x04"},
 		{&fake{endpoints: echo(1, flip)}, bulk().Echo(), "bulk IN endpoint 0x81, transfer 10: data mismatch at offset 1: got 0xee, want 0x00"},
-		{on(0x81, mod63), bulk().HaltAndClear(), "bulk IN endpoint 0x81: sent 128 bytes while it was halted, and no STALL"},
+		{on(0x81, mod63), halting(), "bulk IN endpoint 0x81: moved 128 bytes while it was halted, and no STALL"},
 		{
-			on(0x81, failing(workloads.ErrStall, 0, 1, 2)), bulk().HaltAndClear(),
-			"after the halt was cleared: bulk IN endpoint 0x81, transfer 1: STALL; it stalled again after the halt was cleared",
+			on(0x81, failing(workloads.ErrStall, 0, 1, 2)), halting(),
+			"after the halt was cleared: 128 bytes: bulk IN endpoint 0x81, transfer 1: STALL; it stalled again after the halt was cleared",
 		},
 		{
-			on(0x82, failing(context.DeadlineExceeded, 20)), interrupt().SuspendAndResume(),
+			on(0x82, failing(context.DeadlineExceeded, 20)), suspending(),
 			"after the resume: interrupt IN endpoint 0x82, transfer 1: timeout: no answer in 1h0m0s",
 		},
 		{on(0x83, failing(workloads.ErrBus, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9)), isochronous().Source(), "isochronous IN endpoint 0x83: no data moved in 10 transfers"},
@@ -167,7 +167,7 @@ func TestTheRigIsNotTheDevice(t *testing.T) {
 		{&fake{}, mistyped.Source(), "the descriptors have no bulk endpoint 0x82" + has},
 		{&fake{}, dormant.Source(), "the descriptors have no isochronous endpoint 0x83 in alternate setting 0" + has},
 		{&fake{}, unconfigured.Source(), "the device's descriptors have no configuration 7"},
-		{awake, interrupt().SuspendAndResume(), "suspend and resume: timeout: no answer in 10s"},
+		{awake, suspending(), "suspend and resume: timeout: no answer in 10s"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
 			g := NewWithT(t)
@@ -265,9 +265,9 @@ func TestOrderOfSteps(t *testing.T) {
 			interruptNow()
 			return 0, ctx.Err()
 		}), interrupt().Source(), begin + end},
-		"suspend": {on(0x82, mod63), interrupt().SuspendAndResume(), begin + "suspend, claim 3:0.0, " + end},
+		"suspend": {on(0x82, mod63), suspending(), begin + "suspend, claim 3:0.0, " + end},
 		"halt": {
-			on(0x81, failing(workloads.ErrStall, 0)), bulk().HaltAndClear(),
+			on(0x81, failing(workloads.ErrStall, 0)), halting(),
 			"claim 3:0.0, phase, request 0x03, expect 1 stall on 0x81, clear 0x81, phase-end, release 0",
 		},
 		"alternate with bandwidth": {on(0x83, mod63), isochronous().Source(), "claim 3:2.1, phase, phase-end, release 2"},
@@ -291,10 +291,20 @@ func TestOrderOfSteps(t *testing.T) {
 
 func TestWhatIsNotConfiguredIsNil(t *testing.T) {
 	var absent *workloads.Endpoints
-	empty, requests := &workloads.Endpoints{Halt: true}, &workloads.Requests{}
+	empty, requests := &workloads.Endpoints{}, &workloads.Requests{}
 	NewWithT(t).Expect([]*workloads.Workload{
-		absent.Source(), absent.Sink(), absent.Echo(), absent.HaltAndClear(), absent.SuspendAndResume(),
-		empty.Source(), empty.Sink(), empty.Echo(), empty.HaltAndClear(), empty.SuspendAndResume(),
-		requests.Sink(), requests.Echo(), interrupt().HaltAndClear(),
+		absent.Source(), absent.Sink(), absent.Echo(), absent.HaltAndClear(), absent.SourceLengths(), absent.ClearToggles(), absent.Cancel(usb.In),
+		empty.Source(), empty.Sink(), empty.Echo(), empty.HaltAndClear(), empty.SinkLengths(), empty.EchoLengths(), empty.DeepQueue(usb.Out),
+		requests.Sink(), requests.Echo(), requests.EchoEachLength(),
 	}).To(HaveEach(BeNil()))
+}
+
+func suspending() *workloads.Workload {
+	return (&workloads.Plan{Interrupt: interrupt()}).SuspendAndResume(usb.Descriptors{})
+}
+
+func halting() *workloads.Workload {
+	source := bulk()
+	source.Out = 0
+	return source.HaltAndClear()
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/usbproof/usbproof/internal/lab"
 	"github.com/usbproof/usbproof/internal/lab/device"
 	"github.com/usbproof/usbproof/internal/lab/guest"
 )
@@ -15,7 +14,8 @@ func newLabCommand() *cobra.Command {
 }
 
 func newPlugCommand() *cobra.Command {
-	var faultName, serial, after string
+	var faultName, after string
+	identity := device.Demo
 	var port int
 	cmd := &cobra.Command{
 		Use:   "plug",
@@ -29,11 +29,14 @@ func newPlugCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return guest.Plug(cmd.Context(), device.New(serial, fault, nil), port)
+			return guest.Plug(cmd.Context(), device.New(identity, fault, nil), port)
 		},
 	}
 	cmd.Flags().StringVar(&faultName, "fault", "", "show the fault of this `name`")
-	cmd.Flags().StringVar(&serial, "serial", lab.Serial, "the device's serial `number`")
+	cmd.Flags().StringVar(&identity.Serial, "serial", identity.Serial, "the device's serial `number`")
+	cmd.Flags().TextVar(&identity.ID, "id", identity.ID, "its vendor and product `id`")
+	cmd.Flags().BoolVar(&identity.TakesZeros, "takes-zeros", false, "let the bulk sink take zeros too")
+	cmd.Flags().Uint16Var(&identity.Release, "release", identity.Release, "its bcdDevice")
 	cmd.Flags().StringVar(&after, "after", "", "wait until the run in this `folder` is capturing")
 	cmd.Flags().IntVar(&port, "port", 1, "the `number` of the port on bus 1")
 	return cmd

@@ -51,7 +51,7 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newCheckCommand(), newShowCommand(), newStatsCommand(), newDemoCommand(), newRulesCommand(), newInitCommand(), newDoctorCommand(), newWorkerCommand(), newLabCommand())
+	root.AddCommand(newRunCommand(), newCheckCommand(), newShowCommand(), newStatsCommand(), newDemoCommand(), newRulesCommand(), newInitCommand(), newDoctorCommand(), newProfilesCommand(), newWorkerCommand(), newLabCommand())
 	return root
 }
 

@@ -48,7 +48,7 @@ rules:
 `
 
 // patience only keeps a broken test from hanging.
-const patience = 2 * time.Minute
+const patience = time.Minute
 
 // endlessRun is the real command, inside its endless spec.
 type endlessRun struct {
@@ -65,7 +65,7 @@ func startEndlessRun(t *testing.T) endlessRun {
 	bench := filepath.Join(dir, "bench.yaml")
 	r.Expect(os.WriteFile(bench, []byte(endlessBench), 0o600)).To(Succeed())
 	r.Expect(os.WriteFile(filepath.Join(dir, "steady.yaml"), []byte(steadyRules), 0o600)).To(Succeed())
-	r.cmd = exec.CommandContext(t.Context(), "usbproof", "demo", "--bench", bench, "--out", r.out)
+	r.cmd = exec.CommandContext(t.Context(), "usbproof", "demo", "--bench", bench, "--out", r.out, "--label", "basic")
 	r.cmd.Stdout, r.cmd.Stderr = t.Output(), t.Output()
 	r.Expect(r.cmd.Start()).To(Succeed())
 	r.Eventually(func(g Gomega) {

@@ -7,7 +7,8 @@ devices:
     # With a port, the capture starts before the device is there, and so
     # holds its enumeration. A serial number would do to tell two apart.
     port: 1-2
-    suites: [control, bulk, interrupt, power]
+    suites: [chapter9, control, bulk, interrupt, power]
+    allow: [halt]
     rules: [builtin:standard]
     workloads:
       control:
@@ -19,7 +20,6 @@ devices:
         in: 0x82
         pattern: none # real samples, so there is nothing to compare
         duration: 10s
-        halt: true
         setup: [{request_type: vendor, request: 0x01, value: 1}]
         teardown: [{request_type: vendor, request: 0x01, value: 0}]
       interrupt:

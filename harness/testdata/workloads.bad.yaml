@@ -10,7 +10,7 @@ devices:
   - name: b
     port: 1-2
     workloads:
-      bulk: {out: 0x01, halt: true, size: 1MiB, depth: 5}
+      bulk: {out: 0x01, count: 100, size: 1MiB, depth: 5}
       interrupt: {in: 0x81, setup: [{request_type: vendor, request: 1, data: [1], length: 1}]}
 
 #> bench.yaml:6:23: device "a": size: 4097 is not from 1 to 4096 bytes
@@ -25,8 +25,7 @@ devices:
 #> bench.yaml:8:18: device "a": interrupt: name an endpoint, with in, out or loopback
 #> bench.yaml:8:39: device "a": duration: give count or duration, not both
 #> bench.yaml:9:25: device "a": in: 81 is not an endpoint address; did you mean 0x81?
-#> bench.yaml:9:29: device "a": unknown key "size"; use one of in, out, loopback, depth, alternate, count, duration, timeout, pattern, setup, teardown, configuration, packets
+#> bench.yaml:9:29: device "a": unknown key "size"; use one of in, out, loopback, optional, depth, alternate, count, duration, timeout, pattern, setup, teardown, configuration, packets
 #> bench.yaml:9:48: device "a": packets: 129 is more than 128
-#> bench.yaml:13:31: device "b": halt: it is the in endpoint that is halted, and there is none
 #> bench.yaml:13:43: device "b": size: 5 transfers of 1048576 bytes are more than the 4 MiB that may be in flight
 #> bench.yaml:14:91: device "b": length: a request sends data or reads a length, not both

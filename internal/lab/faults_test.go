@@ -1,6 +1,7 @@
 package lab_test
 
 import (
+	"flag"
 	"os/exec"
 	"slices"
 	"strings"
@@ -14,6 +15,23 @@ import (
 type symptom struct {
 	failures []string
 	phrases  []string
+	// focus selects the specs that show the fault, and often one that would fail after it.
+	focus    string
+	isDefect bool
+}
+
+var whole = flag.Bool("whole", false, "run the whole demo for every fault, and the healthy one 20 times")
+
+func (s symptom) in(focus string) symptom {
+	s.focus = focus
+	return s
+}
+
+func (s symptom) arguments() []string {
+	if *whole || s.focus == "" {
+		return nil
+	}
+	return []string{"--focus", "^(" + s.focus + ")$"}
 }
 
 func fails(names ...string) symptom { return symptom{failures: names} }
@@ -27,27 +45,45 @@ func (s symptom) check(t *testing.T, o outcome) {
 	t.Helper()
 	o.expect(t, 1, s.failures...)
 	o.expectText(t, s.phrases...)
-	checkWindowsTwin(t, o)
+	if !s.isDefect {
+		checkWindowsTwin(t, o)
+	}
 }
 
 var symptoms = map[device.Fault]symptom{
-	device.Stall:          fails("bulk-in", "no-stall").saying("0x81, transfer 25: STALL", "recovered"),
-	device.Babble:         fails("bulk-in", "no-babble").saying("0x81, transfer 26: babble", "500"),
-	device.SlowControl:    fails("control-latency-strict").saying("0x5d"),
-	device.ControlTimeout: fails("control-in", "no-timeout").saying("transfer 25: timeout"),
-	device.IsoLoss:        fails("isochronous-loss").saying("0x84"),
-	device.IsoBurst:       fails("isochronous-loss").saying("0x84"),
-	device.CorruptData:    fails("bulk-in").saying("transfer 25: data mismatch at offset 1000"),
-	device.Unplug:         fails("bulk-in", "stays-connected").saying("left the bus"),
-	device.StuckHalt:      fails("bulk-loopback", "no-stall").saying("0x82", "stalled again"),
+	device.Stall:          fails("bulk-in", "no-stall").saying("0x81, transfer 25: STALL", "recovered").in("bulk-(in|halt)"),
+	device.Babble:         fails("bulk-in", "no-babble").saying("0x81, transfer 26: babble", "500").in("bulk-(in|halt)"),
+	device.SlowControl:    fails("control-latency-strict").saying("0x5d").in("control-in"),
+	device.ControlTimeout: fails("control-in", "no-timeout").saying("transfer 25: timeout").in("control-(in|queue)"),
+	device.IsoLoss:        fails("isochronous-loss").saying("0x84").in("isochronous-in"),
+	device.IsoBurst:       fails("isochronous-loss").saying("0x84").in("isochronous-in"),
+	device.CorruptData:    fails("bulk-in").saying("transfer 25: data mismatch at offset 1000").in("bulk-(in|halt)"),
+	device.Unplug:         fails("bulk-in", "stays-connected").saying("left the bus").in("bulk-(in|halt)"),
+	device.StuckHalt:      fails("bulk-loopback", "no-stall").saying("0x82", "stalled again").in("bulk-(loopback|toggle)"),
 	device.EnumStall:      fails("enumerates").saying("STALL"),
 	device.EnumTimeout:    fails("enumerates").saying("timeout"),
 	device.EP0Babble:      fails("enumerates").saying("babble"),
-	device.ShortConfig:    fails("descriptors-whole").saying("wTotalLength"),
-	device.MissingZLP:     fails("control-in", "no-timeout").saying("zero-length"),
-	device.ResumeDead:     fails("suspend-resume", "resumes").saying("after the resume", "0x83"),
-	device.LostFrame:      fails("no-lost-reports").saying("skipped"),
-	device.SlowReply:      fails("commands-answered").saying("0x07"),
+	device.ShortConfig:    fails("configuration-descriptors", "descriptors-whole").saying("wTotalLength").in(".*-descriptors"),
+	device.MissingZLP:     fails("control-in", "no-timeout").saying("zero-length").in("control-(in|queue)"),
+	device.ResumeDead:     fails("suspend-resume", "resumes").saying("after the resume", "0x83").in("suspend-resume"),
+	device.LostFrame:      fails("no-lost-reports").saying("skipped").in("interrupt-in"),
+	device.SlowReply:      fails("commands-answered").saying("0x07").in("interrupt-loopback"),
+}
+
+// Each defect fails its own spec and no other, and these rules too.
+func init() {
+	alsoInTheTrace := map[device.Fault][]string{
+		"string-missing": {"no-stall"}, "no-qualifier": {"no-stall"}, "zlp-halts": {"no-stall"}, "length-ignored": {"no-babble"},
+		"slow-request": {"control-latency", "control-latency-strict"},
+	}
+	for _, d := range device.Defects() {
+		s := fails(append(alsoInTheTrace[d.Fault], d.Spec)...).in(d.Spec + "|device-descriptor|bulk-in-lengths")
+		if d.Fault == "cancel-wedges" || d.Fault == "stall-sticks" {
+			s = s.in(s.focus + "|bulk-halt").saying("The device was reset")
+		}
+		s.isDefect = true
+		symptoms[d.Fault] = s
+	}
 }
 
 const daqBench = "../../examples/daq/bench.yaml"
@@ -61,7 +97,7 @@ func checkHealthy(t *testing.T, o outcome, simulated bool) {
 	t.Helper()
 	o.expect(t, 0)
 	specs := slices.DeleteFunc(slices.Clone(o.Results), func(r verdict.Result) bool { return r.Kind != verdict.Spec || r.Outcome != verdict.Pass })
-	if len(specs) != 14 || len(o.with(verdict.Warning)) > 0 || o.Simulated != simulated {
+	if len(specs) != 46 || len(o.with(verdict.Warning)) > 0 || o.Simulated != simulated {
 		t.Errorf("%d specs passed, simulated is %t\n%s", len(specs), o.Simulated, o.output)
 	}
 	for _, rule := range []string{"enumerates", "resumes", "isochronous-loss", "no-lost-reports", "commands-answered"} {
@@ -91,6 +127,19 @@ func checkHealthyDAQ(t *testing.T, o outcome) {
 	for _, rule := range []string{"no-lost-frames", "commands-answered"} {
 		if r := o.result(rule); r.Outcome != verdict.Pass || r.Examined < 100 {
 			t.Errorf("%s is %q, having examined %d", rule, r.Outcome, r.Examined)
+		}
+	}
+}
+
+func TestEveryChapter9SpecHasADefect(t *testing.T) {
+	_, listing, _ := usbproof(t, "demo", "--out", t.TempDir(), "--list", "--suite", "chapter9")
+	rows := strings.Split(strings.TrimSpace(listing), "\n")[1:]
+	if len(rows) < 18 {
+		t.Fatal(listing)
+	}
+	for _, row := range rows {
+		if spec := strings.Fields(row)[2]; !slices.ContainsFunc(device.Defects(), func(d device.Defect) bool { return d.Spec == spec }) {
+			t.Errorf("no defect shows that %s can fail", spec)
 		}
 	}
 }

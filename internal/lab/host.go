@@ -22,9 +22,6 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-// Serial is the serial number of the demo's device.
-const Serial = "DEMO0001"
-
 // place is the only port of the simulated host, and the first of the guest.
 var place = trace.Place{Port: "1-1", Bus: 1, HubAddress: 1, HubPort: 1}
 

@@ -43,7 +43,7 @@ type hubDriver struct {
 
 func newHubDriver(ctx context.Context, log *busLog, fault device.Fault) *hubDriver {
 	h := &hubDriver{ctx: ctx, log: log}
-	h.Device = device.New(Serial, fault, func(now time.Time, t *device.Transfer, ended bool) {
+	h.Device = device.New(device.Demo, fault, func(now time.Time, t *device.Transfer, ended bool) {
 		log.note(now, uint8(h.address.Load()), h.TypeOf(t.Endpoint), t, ended)
 	})
 	return h

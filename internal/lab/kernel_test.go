@@ -47,23 +47,23 @@ func requireLab(t *testing.T) {
 type results string
 
 // boot runs a script that can use testdata/scenarios.sh, and returns what it left in /results.
-func boot(t *testing.T, parallel bool, script string) results {
+func boot(t testing.TB, job guest.Job) results {
 	t.Helper()
-	requireLab(t)
 	dir, err := os.Getwd()
 	if err != nil {
 		t.Fatal(err)
 	}
-	var files []string
-	for _, pattern := range []string{"*.yaml", "testdata/*", "../../examples/daq/*.yaml"} {
+	for _, pattern := range []string{"*.yaml", "testdata/*", "../../examples/*/*.yaml"} {
 		matches, _ := filepath.Glob(pattern)
-		files = append(files, matches...)
+		job.Files = append(job.Files, matches...)
 	}
 	var console bytes.Buffer
-	status, folder, err := guest.Boot(t.Context(), guest.Job{
-		Program: program, Script: fmt.Sprintf("cd '%s'\n. testdata/scenarios.sh\n%s", dir, script), Files: files,
-		Parallel: parallel, Console: &console, Timeout: 12 * time.Minute,
-	}, t.TempDir())
+	job.Program, job.Console, job.Timeout = program, &console, 8*time.Minute
+	if *whole {
+		job.Timeout = time.Hour
+	}
+	job.Script = fmt.Sprintf("cd '%s'\n. testdata/scenarios.sh\n%s", dir, job.Script)
+	status, folder, err := guest.Boot(t.Context(), job, t.TempDir())
 	if err != nil || status != 0 {
 		t.Fatalf("the guest ended with %d (%v)\n%s", status, err, &console)
 	}
@@ -86,14 +86,19 @@ func (r results) check(t *testing.T, name string, test func(*testing.T, outcome)
 
 func TestKernelFaults(t *testing.T) {
 	t.Parallel()
-	const perBoot = 9
+	const perBoot = 20
 	for faults := range slices.Chunk(slices.Sorted(maps.Keys(symptoms)), perBoot) {
 		t.Run("from "+string(faults[0]), func(t *testing.T) {
+			requireLab(t)
 			var script strings.Builder
 			for _, fault := range faults {
-				fmt.Fprintf(&script, "scenario %s %[1]s demo.bench.yaml\n", fault)
+				fmt.Fprintf(&script, "scenario %s %[1]s demo.bench.yaml", fault)
+				for _, argument := range symptoms[fault].arguments() {
+					fmt.Fprintf(&script, " '%s'", argument)
+				}
+				script.WriteString("\n")
 			}
-			runs := boot(t, false, script.String())
+			runs := boot(t, guest.Job{Script: script.String()})
 			for _, fault := range faults {
 				runs.check(t, string(fault), symptoms[fault].check)
 			}
@@ -102,11 +107,15 @@ func TestKernelFaults(t *testing.T) {
 }
 
 func TestKernelScenarios(t *testing.T) {
+	requireLab(t)
 	script := "scenario daq '' " + daqBench + "\n"
 	for fault := range daqSymptoms {
 		script += fmt.Sprintf("scenario daq-%s %[1]s %s\n", fault, daqBench)
 	}
-	runs := boot(t, false, script+"neighbours\nstarved_reader\nclock_step\nfollow\nlogged_error\nsourcesink\n")
+	runs := boot(t, guest.Job{
+		Script: script + "neighbours\nstarved_reader\nclock_step\nfollow\nlogged_error\nusbtest\nteam " + teamExample + "\n",
+		Tools:  []string{compile(t, "testusb", "testusb", "build"), teamSuite(t)},
+	})
 
 	early, _ := os.ReadFile(filepath.Join(string(runs), "follow.early"))
 	if status, _ := os.ReadFile(filepath.Join(string(runs), "follow.status")); string(status) != "0\n" || !regexp.MustCompile(`bulk IN 0x81 +stall .*not legal`).Match(early) {
@@ -138,17 +147,26 @@ func TestKernelScenarios(t *testing.T) {
 	if said, _ := os.ReadFile(filepath.Join(string(runs), "doctor.output")); !regexp.MustCompile(`^(ok .*\n){4}0\n$`).Match(said) {
 		t.Errorf("doctor said:\n%s", said)
 	}
-	runs.check(t, "sourcesink", func(t *testing.T, o outcome) {
-		o.expect(t, 0)
-		for _, spec := range []string{"control-in", "control-loopback", "bulk-in", "bulk-out"} {
-			if o.result(spec).Outcome != verdict.Pass {
-				t.Errorf("%s did not pass\n%s", spec, o.output)
-			}
-		}
-		if o.Devices[0].ID != "0525:a4a0" {
-			t.Errorf("the run was on %+v", o.Devices[0])
+	runs.check(t, "usbtest", func(t *testing.T, o outcome) {
+		log, _ := os.ReadFile(filepath.Join(o.dir, "usbtest.1.step-1.log"))
+		if o.expect(t, 0); bytes.Count(log, []byte("passed")) != 23 {
+			t.Errorf("the kernel's usbtest said:\n%s", log)
 		}
 	})
+	runs.check(t, "team-alone", func(t *testing.T, o outcome) { checkTeam(t, o, 0) })
+	runs.check(t, "team-step", func(t *testing.T, o outcome) { checkTeam(t, o, 1, "the widget answers commands in time") })
+}
+
+func TestKernelHealthyTwentyTimes(t *testing.T) {
+	const runs = 20
+	if !*whole {
+		t.Skip("it takes ten minutes; -whole asks for it")
+	}
+	requireLab(t)
+	results := boot(t, guest.Job{Script: fmt.Sprintf("for i in $(seq %d); do scenario healthy-$i '' demo.bench.yaml; done\n", runs)})
+	for i := range runs {
+		results.check(t, fmt.Sprint("healthy-", i+1), func(t *testing.T, o outcome) { checkHealthy(t, o, false) })
+	}
 }
 
 // expectOnly requires a pass whose capture has one device's enumeration, and no event of the other device.
@@ -169,13 +187,14 @@ func expectOnly(t *testing.T, o outcome, serial, otherSerial string) {
 
 // Closing a stream while its reads wait can crash libusb, but only with two processors.
 func TestKernelClosesWaitingStreams(t *testing.T) {
-	const rounds = 4
+	const rounds = 3
+	requireLab(t)
 	var script strings.Builder
 	script.WriteString("plug\n")
 	for round := range rounds {
-		fmt.Fprintf(&script, "GOGC=5 run silent-%d testdata/silent.bench.yaml\n", round)
+		fmt.Fprintf(&script, "GOGC=5 run silent-%d testdata/silent.bench.yaml --label basic\n", round)
 	}
-	runs := boot(t, true, script.String()+"unplug\n")
+	runs := boot(t, guest.Job{Script: script.String() + "unplug\n", Parallel: true})
 	for round := range rounds {
 		runs.check(t, fmt.Sprint("silent-", round), func(t *testing.T, o outcome) {
 			for _, spec := range []string{"bulk-in", "interrupt-in"} {

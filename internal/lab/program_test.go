@@ -24,7 +24,7 @@ func TestMain(m *testing.M) {
 	if err == nil {
 		defer os.RemoveAll(dir)
 		program = filepath.Join(dir, "usbproof.exe")
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", program, "../../cmd/usbproof")
+		build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s", "-o", program, "../../cmd/usbproof")
 		build.Stderr = os.Stderr
 		err = build.Run()
 	}
@@ -32,6 +32,18 @@ func TestMain(m *testing.M) {
 		panic(fmt.Errorf("build usbproof: %w", err))
 	}
 	m.Run()
+}
+
+// compile runs the go command in a folder, to make one more program for the guest.
+func compile(t testing.TB, dir, name string, arguments ...string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	cmd := exec.Command("go", append(arguments, "-ldflags=-s", "-o", path)...)
+	cmd.Dir = dir
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return path
 }
 
 // outcome is what one command came to.
@@ -42,7 +54,7 @@ type outcome struct {
 	verdict.Report
 }
 
-func usbproof(t *testing.T, arguments ...string) (status int, stdout, stderr string) {
+func usbproof(t testing.TB, arguments ...string) (status int, stdout, stderr string) {
 	t.Helper()
 	var out, complaints bytes.Buffer
 	cmd := exec.Command(program, arguments...)

@@ -34,7 +34,7 @@ func checkWindowsTwin(t *testing.T, o outcome) {
 	for i, got := range twin.Results {
 		want := o.Results[i]
 		needsPayload := got.Outcome == verdict.Inconclusive && strings.Contains(got.Message, "Windows logs no payload bytes")
-		// The warning of a short descriptor rests on its bytes too, and a warning that cannot be decided is left out.
+		// The warning of a malformed descriptor rests on its bytes too, and a warning that cannot be decided is left out.
 		needsPayload = needsPayload || want.Outcome == verdict.Warning && got.Outcome == verdict.Pass && strings.Contains(want.Message, "wTotalLength")
 		if !needsPayload && (got.Outcome != want.Outcome || len(got.Findings) != len(want.Findings)) {
 			t.Errorf("%s is %s (%s), and in the Windows twin %s (%s)", want.Name, want.Outcome, want.Message, got.Outcome, got.Message)

@@ -43,6 +43,10 @@ type device struct {
 }
 
 func open(attached trace.Attached) (workloads.Device, error) {
+	// libusb's event thread holds a processor of Go's while it waits. With only one, each completion
+	// would wait for the runtime to take that back, which halves the throughput.
+	const leastProcessors = 4
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), leastProcessors))
 	d := &device{attached: attached, interfaces: map[uint8]*gousb.Interface{}, streams: map[*stream]bool{}}
 	err := d.connect()
 	for start := time.Now(); errors.Is(err, gousb.ErrorAccess) && time.Since(start) < udevWait; err = d.connect() {

@@ -9,7 +9,7 @@ import (
 )
 
 // Open opens the device at a bus and address, or without an address at a port, once it has confirmed its ids.
-// It detaches no kernel driver before an interface is claimed.
+// It detaches no kernel driver before an interface is claimed. It raises GOMAXPROCS to 4 if that is less.
 func Open(attached trace.Attached) (workloads.Device, error) { return open(attached) }
 
 // Version says which libusb the program has, or that it has none.

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -42,9 +43,21 @@ func errorOf(code C.int) error {
 	return nil
 }
 
+// requestError is for a request that the kernel makes, whose STALL or timeout libusb on Linux calls "other".
+func requestError(code C.int, errno error) error {
+	switch {
+	case code == C.LIBUSB_ERROR_OTHER && errors.Is(errno, syscall.EPIPE):
+		return gousb.ErrorPipe
+	case code == C.LIBUSB_ERROR_OTHER && errors.Is(errno, syscall.ETIMEDOUT):
+		return gousb.ErrorTimeout
+	}
+	return errorOf(code)
+}
+
 // clearHalt also resets the host's data toggle, which a plain CLEAR_FEATURE would not.
 func (h handle) clearHalt(endpoint usb.Endpoint) error {
-	return errorOf(C.libusb_clear_halt(h.c, C.uchar(endpoint)))
+	code, errno := C.libusb_clear_halt(h.c, C.uchar(endpoint))
+	return requestError(code, errno)
 }
 
 // control is gousb's Control with a time limit of its own, so that several can be in flight.
@@ -60,7 +73,8 @@ func (h handle) setConfiguration(value int) error {
 	if value == 0 {
 		value = -1
 	}
-	return errorOf(C.libusb_set_configuration(h.c, C.int(value)))
+	code, errno := C.libusb_set_configuration(h.c, C.int(value))
+	return requestError(code, errno)
 }
 
 func (h handle) hasDriver(number int) bool {

@@ -198,6 +198,6 @@ func (d *Device) setFeature(s usb.Setup, on bool) bool {
 		return !on // These have no halt to set.
 	}
 	e.dropsPacket = d.fault == toggleKept && e.Address == bulkLoopOut && !on && !e.halted && e.packets%2 == 1
-	e.halted = on || e.halted && d.fault == StuckHalt && e.Address == bulkLoopIn
+	e.halted = on || e.halted && d.haltSticks && e.Address == bulkLoopIn
 	return true
 }

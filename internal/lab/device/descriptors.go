@@ -8,8 +8,18 @@ import (
 	"github.com/usbproof/usbproof/usb"
 )
 
-// ID is the one that pid.codes sets aside for private testing.
-var ID = usb.ID{Vendor: 0x1209, Product: 0x0001}
+// Identity is what the device says that it is.
+type Identity struct {
+	ID     usb.ID
+	Serial string
+	// Release is bcdDevice.
+	Release uint16
+	// TakesZeros has the bulk sink take zeros as well as its pattern, which is all that some cases of usbtest can send.
+	TakesZeros bool
+}
+
+// Demo has the ids that pid.codes sets aside for private testing.
+var Demo = Identity{ID: usb.ID{Vendor: 0x1209, Product: 0x0001}, Serial: "DEMO0001", Release: 0x0100}
 
 const (
 	controlPacketSize  = 64
@@ -48,7 +58,7 @@ func (d *Device) descriptor(kind usb.DescriptorType, index uint8) []byte {
 	case kind == usb.DescriptorDevice:
 		return d.deviceDescriptor()
 	case kind == usb.DescriptorQualifier && d.fault != noQualifier:
-		return slices.Concat([]byte{10, byte(kind), 0x00, 0x02}, d.deviceDescriptor()[4:8], []byte{1, 0})
+		return []byte{10, byte(kind), 0x00, 0x02, 0, 0, 0, controlPacketSize, 1, 0}
 	case kind == usb.DescriptorConfiguration, kind == usb.DescriptorOtherSpeed:
 		return d.configurationDescriptor(kind)
 	case kind == usb.DescriptorBOS:
@@ -59,7 +69,7 @@ func (d *Device) descriptor(kind usb.DescriptorType, index uint8) []byte {
 
 func (d *Device) stringDescriptor(index uint8) []byte {
 	const usEnglish = "\u0409"
-	texts := [...]string{stringLanguages: usEnglish, stringManufacturer: "usbproof", stringProduct: "Virtual device", stringSerial: d.serial}
+	texts := [...]string{stringLanguages: usEnglish, stringManufacturer: "usbproof", stringProduct: "Virtual device", stringSerial: d.identity.Serial}
 	if d.fault == resetRenames && d.selections > selectionsBeforeResets {
 		texts[stringProduct] = "Bootloader"
 	}
@@ -74,7 +84,7 @@ func (d *Device) stringDescriptor(index uint8) []byte {
 }
 
 func (d *Device) deviceDescriptor() []byte {
-	const withBOS, release = 0x0201, 0x0100
+	const withBOS = 0x0201
 	version, class, packetSize := uint16(withBOS), []byte{0, 0, 0}, byte(controlPacketSize)
 	switch d.fault {
 	case EP0Babble:
@@ -91,7 +101,7 @@ func (d *Device) deviceDescriptor() []byte {
 	}
 	b := le.AppendUint16([]byte{usb.DeviceDescriptorSize, byte(usb.DescriptorDevice)}, version)
 	b = append(append(b, class...), packetSize)
-	b = le.AppendUint16(le.AppendUint16(le.AppendUint16(b, ID.Vendor), ID.Product), release)
+	b = le.AppendUint16(le.AppendUint16(le.AppendUint16(b, d.identity.ID.Vendor), d.identity.ID.Product), d.identity.Release)
 	return append(b, stringManufacturer, stringProduct, stringSerial, 1)
 }
 

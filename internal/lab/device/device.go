@@ -44,7 +44,7 @@ type Observer func(now time.Time, t *Transfer, ended bool)
 // Device is the virtual device. Its methods may be called concurrently.
 type Device struct {
 	fault     Fault
-	serial    string
+	identity  Identity
 	observe   Observer
 	unplugged chan struct{}
 
@@ -63,19 +63,19 @@ type Device struct {
 	// resumed is set once the host has asked for the status while the sensor was on, as it does after a resume.
 	resumed bool
 	// selections counts SET_CONFIGURATION. stuck is for a defect that lasts until a reset.
-	selections  int
-	stuck       bool
-	lastRequest usb.Setup
+	selections        int
+	stuck, haltSticks bool
+	lastRequest       usb.Setup
 	// silent is set when the plug is pulled, and gone once the host has noticed.
 	silent, gone bool
 }
 
-// New returns a device with a serial number and a fault, which may be Healthy. The observer may be nil.
-func New(serial string, fault Fault, observe Observer) *Device {
+// New returns a device with a fault, which may be Healthy. The observer may be nil.
+func New(identity Identity, fault Fault, observe Observer) *Device {
 	if observe == nil {
 		observe = func(time.Time, *Transfer, bool) {}
 	}
-	d := &Device{fault: fault, serial: serial, observe: observe, unplugged: make(chan struct{})}
+	d := &Device{fault: fault, identity: identity, observe: observe, unplugged: make(chan struct{})}
 	d.control = &endpoint{function: function{start: d.startControl, finish: d.finishControl}}
 	d.endpoints = d.newEndpoints()
 	d.timer = time.AfterFunc(time.Hour, func() { d.step(func() {}) })

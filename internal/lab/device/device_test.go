@@ -22,7 +22,7 @@ type rig struct {
 func withDevice(t *testing.T, fault Fault, test func(rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		r := rig{t, New("TEST", fault, nil)}
+		r := rig{t, New(Demo, fault, nil)}
 		r.request(usb.Setup{Request: usb.SetConfiguration, Value: 1})
 		r.request(usb.Setup{RequestType: 0x01, Request: usb.SetInterface, Value: 1})
 		test(r)
@@ -79,7 +79,7 @@ func TestDescriptors(t *testing.T) {
 				r.request(usb.ReadDescriptor(usb.DescriptorDevice, 0, 64)).Data,
 				r.request(usb.ReadDescriptor(usb.DescriptorConfiguration, 0, 1024)).Data))
 			c := all.Configurations[0]
-			if all.Device.ID != ID || c.Whole != whole || len(c.Setting(0, 0).Endpoints) != 9 || len(c.Setting(0, 1).Endpoints) != 13 {
+			if all.Device.ID != Demo.ID || c.Whole != whole || len(c.Setting(0, 0).Endpoints) != 10 || len(c.Setting(0, 1).Endpoints) != 14 {
 				r.Errorf("with the fault %q: %+v", fault, all)
 			}
 			r.expect(r.request(usb.ReadDescriptor(usb.DescriptorString, 9, 255)), usbmon.CodeStall, 0)

@@ -162,7 +162,8 @@ func (d *Device) bulkSource() function {
 
 // verifyBulk halts the sink after wrong data, as Gadget Zero does.
 func (d *Device) verifyBulk(t *Transfer) int32 {
-	d.active(bulkSink).halted = !bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize)) || d.fault == zlpHalts && len(t.Data) == 0
+	right := d.identity.TakesZeros && bytes.Count(t.Data, []byte{0}) == len(t.Data) || bytes.Equal(t.Data, mod63(len(t.Data), bulkPacketSize))
+	d.active(bulkSink).halted = !right || d.fault == zlpHalts && len(t.Data) == 0
 	return 0
 }
 
@@ -187,7 +188,7 @@ func (d *Device) bulkEcho(written *loop) function {
 	}
 	return function{ready: written.hasData, reset: written.empty, start: start, finish: func(t *Transfer) int32 {
 		if reads++; d.strikes(StuckHalt, reads) {
-			d.active(bulkLoopIn).halted = true
+			d.active(bulkLoopIn).halted, d.haltSticks = true, true
 			return usbmon.CodeStall
 		}
 		return written.read(t)

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -35,11 +36,13 @@ type Job struct {
 	// Program is the usbproof binary, and Script the shell script that uses it.
 	// What that leaves in /results comes back.
 	Program, Script string
-	// Files are copied into the guest under their absolute paths.
-	Files []string
+	// Files are copied into the guest under their absolute paths, and Tools into its PATH.
+	Files, Tools []string
 	// Parallel gives the guest two processors and the host's clock. Otherwise it
 	// has one, and its clock counts instructions, whatever the load on the host.
 	Parallel bool
+	// Hardware is more arguments for QEMU, such as emulated USB devices.
+	Hardware []string
 	// Console gets the script's output as it comes.
 	Console io.Writer
 	Timeout time.Duration
@@ -80,11 +83,11 @@ func qemuArguments(job Job, kernelDir string) []string {
 	if job.Parallel {
 		processors = []string{"-smp", "2"}
 	}
-	return append(processors,
+	return append(slices.Concat(processors, job.Hardware),
 		"-accel", "tcg", "-m", "768", "-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
 		"-kernel", filepath.Join(kernelDir, "vmlinuz"), "-initrd", "initramfs",
 		// The self-tests and the hardening that are switched off only cost time in a guest with no network.
-		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off init_on_alloc=0",
+		"-append", "console=ttyS0 quiet loglevel=1 panic=-1 cryptomgr.notests mitigations=off init_on_alloc=0 rodata=off",
 		"-virtfs", "local,path=share,mount_tag=host,security_model=none")
 }
 

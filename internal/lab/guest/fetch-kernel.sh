@@ -24,7 +24,10 @@ if ! download; then
 fi
 dpkg-deb -x ./*.deb tree
 mkdir -p "$dest/modules"
-cp "$(find tree -type f -name 'vmlinuz*' | head -n 1)" "$dest/vmlinuz"
+image=$(find tree -type f -name 'vmlinuz*' | head -n 1)
+# QEMU boots either form, but takes twice as long if the emulated processor has to unpack it.
+start=$(LC_ALL=C grep -abo "$(printf '\3757zXZ')" "$image" | head -n 1 | cut -d: -f1)
+tail -c "+$((${start:-0} + 1))" "$image" | xz -dc --single-stream >"$dest/vmlinuz" 2>/dev/null || cp "$image" "$dest/vmlinuz"
 
 # add GROUP MODULE lists a module after those that it depends on.
 add() (
@@ -47,6 +50,9 @@ add() (
 	echo "$name" >>"$dest/modules/$1.order"
 )
 
-touch "$dest/modules/base.order" "$dest/modules/gadget.order"
+for group in base gadget xhci drivers usbtest; do touch "$dest/modules/$group.order"; done
 for module in usbmon vhci-hcd virtio_pci 9pnet_virtio 9p; do add base $module; done
-for module in dummy_hcd usb_f_ss_lb; do add gadget $module; done
+for module in dummy_hcd usb_f_ss_lb usb_f_acm usb_f_hid usb_f_mass_storage; do add gadget $module; done
+add xhci xhci-pci
+for module in usbhid hid-generic cdc-acm usb-storage; do add drivers $module; done
+add usbtest usbtest

@@ -49,7 +49,10 @@ func filesToCopy(ctx context.Context, job Job) ([]fileCopy, error) {
 		return nil, err
 	}
 	copies := []fileCopy{{busybox, "/bin/busybox"}, {job.Program, "/bin/usbproof"}}
-	for _, program := range []string{busybox, job.Program} {
+	for _, tool := range job.Tools {
+		copies = append(copies, fileCopy{tool, "/bin/" + filepath.Base(tool)})
+	}
+	for _, program := range append([]string{busybox, job.Program}, job.Tools...) {
 		listing, _ := exec.CommandContext(ctx, "ldd", program).Output() // It fails for a static program.
 		for _, match := range libraryPath.FindAllStringSubmatch(string(listing), -1) {
 			copies = append(copies, fileCopy{match[1], match[1]})

@@ -31,10 +31,19 @@ unplug() {
 	sleep 5
 }
 
-# scenario NAME FAULT BENCH plugs a device in once its port is being recorded.
+# load GROUP [PARAMETER] loads modules, and gives the parameter to dummy_hcd.
+load() {
+	for module in $(cat "/modules/$1.order"); do
+		insmod "/modules/$module.ko" $([ "$module" = dummy_hcd ] && echo "$2")
+	done
+}
+
+# scenario NAME FAULT ARGUMENT... plugs a device in once its port is being recorded.
 scenario() {
-	plug --fault "$2" --after "/results/$1"
-	run "$1" "$3"
+	local name=$1 fault=$2
+	shift 2
+	plug --fault "$fault" --after "/results/$name"
+	run "$name" "$@"
 	unplug
 }
 
@@ -45,9 +54,9 @@ await_traffic() {
 
 # Two devices on one bus enumerate and are tested at the same time.
 neighbours() {
-	start neighbour testdata/neighbour.bench.yaml
+	start neighbour testdata/neighbour.bench.yaml --label basic
 	local first=$!
-	start beside-neighbour ../../examples/daq/bench.yaml
+	start beside-neighbour ../../examples/daq/bench.yaml --label basic
 	local second=$!
 	sleep 1
 	plug --after /results/beside-neighbour
@@ -60,7 +69,7 @@ neighbours() {
 # The supervisor is stopped while more data passes than usbmon's ring holds.
 starved_reader() {
 	plug --after /results/starved-reader
-	start starved-reader testdata/flood.bench.yaml
+	start starved-reader testdata/flood.bench.yaml --label basic
 	local supervisor=$!
 	await_traffic starved-reader
 	kill -STOP $supervisor
@@ -73,7 +82,7 @@ starved_reader() {
 # The clock is set a minute ahead in the middle of the control requests.
 clock_step() {
 	plug --after /results/clock-step
-	start clock-step demo.bench.yaml --suite control --rules builtin:standard
+	start clock-step demo.bench.yaml --suite control --label basic --rules builtin:standard
 	local supervisor=$!
 	await_traffic clock-step
 	date -s "@$(($(date +%s) + 60))" >/dev/null
@@ -88,7 +97,7 @@ follow() {
 	until grep -q frame /results/follow.output || ! kill -0 $follower; do sleep 0.1; done
 	usbproof lab plug --fault stall --after /results/followed &
 	local device=$!
-	run followed demo.bench.yaml --focus bulk-in
+	run followed demo.bench.yaml --focus 'bulk-in$'
 	until grep -q 'not legal' /results/follow.output || [ $((tries += 1)) -gt 200 ]; do sleep 0.1; done
 	cp /results/follow.output /results/follow.early
 	kill -INT $follower
@@ -100,7 +109,7 @@ follow() {
 # The kernel's log gets an error about the port under test, and one about another, in the middle of a run.
 logged_error() {
 	plug --after /results/logged-error
-	start logged-error demo.bench.yaml --suite control --rules builtin:standard
+	start logged-error demo.bench.yaml --suite control --label basic --rules builtin:standard
 	local supervisor=$!
 	await_traffic logged-error
 	echo '<3>usb 1-2: not ours' >/dev/kmsg
@@ -111,19 +120,48 @@ logged_error() {
 	echo $? >>/results/doctor.output
 }
 
-# The kernel's own SourceSink gadget is tested while the virtual device is attached too.
-sourcesink() {
-	for module in $(cat /modules/gadget.order); do insmod "/modules/$module.ko"; done
-	mount -t configfs config /sys/kernel/config
-	local gadget=/sys/kernel/config/usb_gadget/zero
-	mkdir $gadget $gadget/configs/c.1 $gadget/functions/SourceSink.0
-	echo 0x0525 >$gadget/idVendor
-	echo 0xa4a0 >$gadget/idProduct
-	echo 1 >$gadget/functions/SourceSink.0/pattern
-	ln -s $gadget/functions/SourceSink.0 $gadget/configs/c.1/
-	echo dummy_udc.0 >$gadget/UDC
-	plug
+# node PORT is the device's file in usbfs.
+node() { printf '/dev/bus/usb/%03d/%03d' "$(cat "/sys/bus/usb/devices/$1/busnum")" "$(cat "/sys/bus/usb/devices/$1/devnum")"; }
+
+# All cases but those for the host's DMA.
+usbtest_cases() {
+	for case in 0 1 2 3 4 5 6 7 8 9 10 11 12 13 15 16 24 25 26 29; do
+		testusb "$(node "$USBPROOF_PORT")" $case 2 "$([ $case = 15 ] || [ $case = 16 ] && echo 768 || echo 1024)" 512 4 || return
+	done
+	testusb "$(node "$USBPROOF_PORT")" 14 8 256 31 4 || return
+	# These two run only with the pattern of zeros, and compare nothing.
+	echo 0 >/sys/module/usbtest/parameters/pattern
+	testusb "$(node "$USBPROOF_PORT")" 27 2 1024 0 4 && testusb "$(node "$USBPROOF_PORT")" 28 2 1024 0 4
+}
+
+# With the ids of a Gadget Zero, the kernel's test driver takes the virtual device. Setting 1 has every endpoint.
+usbtest() {
+	insmod /modules/usbtest.ko pattern=1 alt=1
+	plug --id 0525:a4a0 --takes-zeros
 	sleep 2
-	run sourcesink testdata/sourcesink.bench.yaml
+	run usbtest testdata/usbtest.bench.yaml
 	unplug
+	rmmod usbtest
+}
+
+# team FOLDER runs the example's compiled suite alone, and as a step that finds a fault.
+team() {
+	cd "$1" || exit
+	plug
+	widget.test >/results/team-alone.output 2>&1
+	echo $? >/results/team-alone.status
+	mv usbproof-run /results/team-alone
+	unplug
+	sed -i 's/run: .go, test./run: [widget.test]/' bench.yaml
+	scenario team-step slow-reply bench.yaml --suite steps
+	cd - >/dev/null || exit
+}
+
+# race NAME ROUNDS has usbproof and the kernel's test driver take turns at the same bulk traffic.
+race() {
+	sleep 2
+	for round in $(seq "$2"); do
+		run "$1-usbproof-$round" testdata/race.bench.yaml --suite bulk --label basic
+		run "$1-usbtest-$round" testdata/race.bench.yaml --suite steps
+	done
 }

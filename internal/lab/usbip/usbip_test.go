@@ -25,7 +25,7 @@ func serve(d *device.Device) (net.Conn, <-chan error) {
 
 func withClient(t *testing.T, fault device.Fault, test func(*testing.T, *Client, func(Request) Reply)) {
 	synctest.Test(t, func(t *testing.T) {
-		conn, served := serve(device.New("TEST", fault, nil))
+		conn, served := serve(device.New(device.Demo, fault, nil))
 		client := NewClient(conn)
 		do := func(r Request) Reply {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
@@ -55,11 +55,11 @@ func unhex(t *testing.T, text string) []byte {
 }
 
 func TestWireFormat(t *testing.T) {
-	conn, _ := serve(device.New("TEST", device.Healthy, nil))
+	conn, _ := serve(device.New(device.Demo, device.Healthy, nil))
 	defer conn.Close()
 	// A read of 8 bytes of the device descriptor, with the packet count that some clients send for none.
 	request := "00000001 00000007 00010002 00000001 00000000 00000200 00000008 00000000 ffffffff 00000000 8006000100000800"
-	want := unhex(t, "00000003 00000007 00000000 00000000 00000000 00000000 00000008 00000000 00000000 00000000 0000000000000000 1201000200000040")
+	want := unhex(t, "00000003 00000007 00000000 00000000 00000000 00000000 00000008 00000000 00000000 00000000 0000000000000000 1201010200000040")
 	if _, err := conn.Write(unhex(t, request)); err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +76,7 @@ func TestServerRefusesNonsense(t *testing.T) {
 		"outside its transfer": encode(header{Command: commandSubmit, Direction: 1, Endpoint: 4, Length: 192, Packets: 1},
 			nil, []packetDescriptor{{Offset: 1, Length: 192}}),
 	} {
-		conn, served := serve(device.New("TEST", device.Healthy, nil))
+		conn, served := serve(device.New(device.Demo, device.Healthy, nil))
 		if _, err := conn.Write(message); err != nil {
 			t.Fatal(err)
 		}

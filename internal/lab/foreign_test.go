@@ -1,0 +1,69 @@
+package lab_test
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/usbproof/usbproof/internal/lab/guest"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+const qemuDevices = "-device qemu-xhci -device usb-kbd -blockdev null-co,node-name=disk,read-zeroes=on,size=1048576 -device usb-storage,drive=disk " +
+	"-audiodev none,id=sound -device usb-audio,audiodev=sound"
+
+// QEMU's devices implement only what hosts send. docs/suites.md explains each finding.
+var foreignFindings = []string{
+	"disk endpoint-halt: SET_FEATURE(ENDPOINT_HALT, endpoint 0x81): STALL",
+	"disk get-status: GET_STATUS(endpoint 0x00): STALL",
+	"disk no-stall: STALL (-32) on GET_STATUS(endpoint 0x00), and 2 more",
+	"disk qualifier-descriptors: GET_DESCRIPTOR(DEVICE_QUALIFIER) was answered, and at super speed must be refused",
+	"disk set-interface: GET_STATUS(interface 0): STALL",
+	"keyboard endpoint-halt: clear the halt of 0x81: STALL",
+	"keyboard get-status: GET_STATUS(endpoint 0x00): STALL",
+	"keyboard no-stall: STALL (-32) on GET_STATUS(endpoint 0x00), and 2 more",
+	"keyboard qualifier-descriptors: the qualifier's bcdUSB is 0x0100, and must be at least 0x0200",
+	"keyboard set-interface: GET_STATUS(interface 0): STALL",
+	"speaker get-status: GET_STATUS(endpoint 0x00): STALL",
+	"speaker no-stall: STALL (-32) on GET_STATUS(endpoint 0x00), and 1 more",
+	"speaker set-interface: GET_STATUS(interface 0): STALL",
+}
+
+var foreignPasses = []string{
+	"gadget-zero control-lengths", "gadget-zero bulk-in", "gadget-zero bulk-out", "gadget-zero bulk-loopback", "gadget-zero bulk-loopback-lengths",
+	"gadget-zero bulk-in-cancel", "gadget-zero bulk-halt", "gadget-zero all-at-once", "gadget-zero set-configuration", "gadget-zero suspend-resume",
+	"composite association-descriptors", "composite cdc-echo", "composite hid-polling", "composite storage-read", "composite driver-is-back",
+	"keyboard hid-polling", "keyboard remote-wakeup", "keyboard suspend-resume", "keyboard reset-and-enumerate",
+	"disk companion-descriptors", "disk bos-descriptor", "disk storage-read", "disk reset-and-enumerate", "speaker isochronous-out",
+}
+
+func TestKernelForeignDevices(t *testing.T) {
+	requireLab(t)
+	runs := boot(t, guest.Job{Script: ". testdata/foreign.sh\nforeign\n", Hardware: strings.Fields(qemuDevices)})
+	runs.check(t, "foreign", func(t *testing.T, o outcome) {
+		var found, passed []string
+		for _, r := range o.Results {
+			switch r.Outcome {
+			case verdict.Fail, verdict.Inconclusive:
+				found = append(found, r.Device+" "+r.Name+": "+r.Message)
+			case verdict.Pass:
+				passed = append(passed, r.Device+" "+r.Name)
+			default:
+			}
+		}
+		if slices.Sort(found); !slices.Equal(found, foreignFindings) {
+			t.Errorf("the findings are\n%s", strings.Join(found, "\n"))
+		}
+		for _, spec := range foreignPasses {
+			if !slices.Contains(passed, spec) {
+				t.Errorf("%s did not pass", spec)
+			}
+		}
+	})
+	before, _ := os.ReadFile(filepath.Join(string(runs), "drivers.before"))
+	if after, _ := os.ReadFile(filepath.Join(string(runs), "drivers.after")); string(after) != string(before) || !strings.Contains(string(before), "usb-storage") {
+		t.Errorf("the drivers were\n%s\nand are\n%s", before, after)
+	}
+}
