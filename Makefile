@@ -7,11 +7,12 @@ TEST_PACKAGES  := libxml2-utils tshark $(MINGW_PACKAGES)
 BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
 LINT_VERSION := 2.12.2
-LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
+LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lintACTIONLINT   := bin/actionlint-1.7.7/bin/actionlint
+
 # The packages that have files which Linux leaves out.
 WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_other.go' -o -name nocgo.go)))
 
-.PHONY: build demo demo-kernel test test-whole bench lint portable windows build-packages lab-packages
+.PHONY: build demo demo-kernel test test-whole bench lint portable windows dist build-packages lab-packages
 
 build: build-packages
 	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
@@ -36,7 +37,8 @@ bench: build lab-packages
 	internal/bench/run.sh
 	go test -run '^$$' -bench . ./internal/lab
 
-lint: build-packages $(LINT)
+lint: build-packages $(LINT) $(ACTIONLINT)
+	$(ACTIONLINT) -config-file ci/actionlint.yaml ci/workflows/*.yml
 	$(LINT) run ./...
 	cd examples/team && $(CURDIR)/$(LINT) run ./...
 	CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
@@ -51,6 +53,10 @@ windows:
 	@ci/install-packages $(MINGW_PACKAGES)
 	ci/build-windows
 
+dist: build-packages windows
+	@ci/install-packages zip
+	ci/dist
+
 build-packages:
 	@ci/install-packages $(BUILD_PACKAGES)
 
@@ -61,3 +67,6 @@ lab-packages:
 $(LINT):
 	{ command -v micromamba && micromamba create -qy -p "$(CURDIR)/bin/lint-$(LINT_VERSION)" -c conda-forge golangci-lint=$(LINT_VERSION); } || \
 		GOBIN="$(CURDIR)/$(@D)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)
+
+$(ACTIONLINT):
+	GOBIN="$(CURDIR)/$(@D)" go install github.com/rhysd/actionlint/cmd/actionlint@v1.7.7

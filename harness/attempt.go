@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -29,13 +28,25 @@ type problem runfolder.Problem
 
 func (p *problem) Error() string { return p.Message }
 
+// rigFault is for what the firmware cannot have caused, which so may be retried.
+func rigFault(err error) error {
+	p := *problemOf(err)
+	p.Retriable = true
+	return (*problem)(&p)
+}
+
 // attempt is one go at a device.
 type attempt struct {
 	*runner
-	device *benchDevice
-	number int
-	// release and recorder are nil until the port is reserved and recorded.
-	release  func()
+	device   *benchDevice
+	number   int
+	progress *progress
+	// cycles and flashes say how it gets the device ready.
+	cycles, flashes bool
+	// port is "" until it is locked, and recorder nil until it is recorded. reached is set once nothing stands in the way of that.
+	port     usb.Port
+	reached  bool
+	releases []func()
 	recorder Recorder
 	phases   int
 	// planned is set once a spec was selected, and accounted once one has run or the journal says why none has.
@@ -97,89 +108,26 @@ func (a *attempt) run(ctx context.Context) {
 	if err == nil {
 		a.journal(runfolder.Entry{Found: &found})
 		a.progress.say(a.device.name, strings.TrimSuffix(fmt.Sprintf("%s on port %s, %s speed", found.ID, found.Port, found.Speed), ", unknown speed"))
-		err = a.test(ctx, found)
+		if err = a.checkFirmware(ctx, found); err == nil {
+			err = a.test(ctx, found)
+		}
 		a.linger(ctx, found)
-	} else if ctx.Err() != nil {
+	} else if a.recorder != nil {
+		_ = a.mark(trace.Mark{Kind: trace.MarkPhaseEnd}) // If this fails so does the capture's closing.
+	}
+	if err != nil && ctx.Err() != nil && !a.planned {
 		err = interruption(ctx)
 	}
 	a.complain(err)
 	if a.recorder != nil {
 		if err := a.recorder.Close(); err != nil {
-			a.complain(fmt.Errorf("end the capture: %w", err))
+			a.complain(rigFault(fmt.Errorf("end the capture: %w", err)))
 		}
-	}
-	if a.release != nil {
-		a.release()
 	}
 	a.journal(runfolder.Entry{End: true})
-}
-
-// acquire finds the device, and returns with its port reserved and recorded.
-func (a *attempt) acquire(ctx context.Context) (trace.Attached, error) {
-	var recorded trace.Attached
-	if a.device.hasBus() {
-		var err error
-		if recorded, err = a.watchPort(ctx); err != nil {
-			return recorded, err
-		}
+	for _, release := range slices.Backward(a.releases) {
+		release()
 	}
-	found, err := a.device.await(ctx, a.Host, a.device.wait)
-	if err == nil && a.release == nil {
-		a.release, err = a.Host.Reserve(found.Port)
-	}
-	if err == nil && a.needsLibusb() {
-		err = a.mayTakeOver(found)
-	}
-	switch {
-	case err != nil:
-		return found, err
-	case a.recorder == nil:
-		return found, a.record(found)
-	case !reflect.DeepEqual(found, recorded):
-		return found, a.recorder.Mark(trace.Mark{Kind: trace.MarkDevice, Device: &found})
-	}
-	return found, nil
-}
-
-// watchPort starts the capture before the device is there, so that it holds the
-// enumeration. It returns what the capture was told of the port.
-func (a *attempt) watchPort(ctx context.Context) (trace.Attached, error) {
-	place, err := a.Host.Locate(a.device.port)
-	if err != nil {
-		if all, _, listErr := a.device.look(ctx, a.Host); listErr == nil {
-			err = &problem{Message: err.Error(), Detail: listing("Attached are:", all)}
-		}
-		return trace.Attached{}, err
-	}
-	if a.release, err = a.Host.Reserve(place.Port); err != nil {
-		return trace.Attached{}, err
-	}
-	all, match, err := a.device.look(ctx, a.Host)
-	switch {
-	case err != nil:
-		return trace.Attached{}, err
-	case match != nil:
-		if err := a.mayTakeOver(*match); err != nil && a.needsLibusb() {
-			return *match, err
-		}
-		return *match, a.record(*match)
-	case slices.ContainsFunc(all, func(d trace.Attached) bool { return d.Port == place.Port }):
-		// The traffic of some other device, perhaps a keyboard, is not ours to keep.
-		return trace.Attached{}, nil
-	}
-	empty := trace.Attached{Place: place}
-	return empty, a.record(empty)
-}
-
-func (a *attempt) mayTakeOver(device trace.Attached) error {
-	if err := a.Host.InUse(device); err != nil {
-		return fmt.Errorf("%s on port %s is not taken over: %w", device.ID, device.Port, err)
-	}
-	// Where libusb cannot put a driver aside, the device must have the right one once the host has settled on it.
-	if host, ok := a.Host.(interface{ canOpen(trace.Attached) error }); ok && device.Configuration != 0 {
-		return host.canOpen(device)
-	}
-	return nil
 }
 
 func (a *attempt) linger(ctx context.Context, device trace.Attached) {

@@ -20,10 +20,12 @@ import (
 )
 
 const (
-	benchVersion = 1
-	maxName      = 64
-	defaultWait  = 5 * time.Second
-	maxWait      = 10 * time.Minute
+	benchVersion    = 1
+	maxName         = 64
+	defaultWait     = 5 * time.Second
+	defaultLockWait = 10 * time.Minute
+	maxRetries      = 5
+	maxWait         = 10 * time.Minute
 	// watchdogMargin covers what no workload's timeout does: starting, opening, claiming.
 	watchdogMargin = 30 * time.Second
 	maxWatchdog    = time.Hour
@@ -47,8 +49,15 @@ func suitesType() yamldoc.Type[[]string] {
 type benchDevice struct {
 	name string
 	selector
-	wait, watchdog time.Duration
-	capture        Capture
+	wait, watchdog    time.Duration
+	capture           Capture
+	flash, powerCycle []command
+	firmware          firmware
+	retries           int
+	speed             usb.Speed
+	lockWait          time.Duration
+	// alone is set if no other device may be tested at the same time, and flashed once that has been done.
+	alone, flashed bool
 	filesFailure   bool
 	// promised are those of the suites that must run a spec: all but a default one whose endpoints are optional.
 	suites, promised []string
@@ -58,18 +67,30 @@ type benchDevice struct {
 }
 
 type benchFile struct {
-	devices []yamldoc.Located[benchDevice]
+	devices  []yamldoc.Located[benchDevice]
+	oneByOne bool
 }
 
 // BenchSchema returns the JSON Schema of bench files, for editors.
 func BenchSchema() ([]byte, error) { return yamldoc.Schema("usbproof bench file", benchType("")) }
 
 // parseBench reports every mistake at once. The rule paths that it returns can be opened as they are.
-func parseBench(path, text string) ([]*benchDevice, error) {
+func parseBench(path, text string, set ...string) ([]*benchDevice, error) {
+	var values []yamldoc.Value
+	for _, pair := range set {
+		name, value, ok := strings.Cut(pair, "=")
+		if values = append(values, yamldoc.Value{Name: name, Text: value}); !ok {
+			return nil, fmt.Errorf("--set: write %q as NAME=VALUE", pair)
+		}
+	}
 	var mistakes yamldoc.Mistakes
 	var devices []*benchDevice
-	for _, entry := range yamldoc.Read(path, text, benchType(path), &mistakes).devices {
+	file, unused := yamldoc.ReadWith(path, text, values, benchType(path), &mistakes)
+	for _, entry := range file.devices {
 		d := &entry.Value
+		if d.alone = file.oneByOne; d.firmware.image != "" {
+			d.firmware.image = yamldoc.Beside(path, d.firmware.image)
+		}
 		for _, earlier := range devices {
 			if earlier.name == d.name {
 				entry.Node.Field("name").Errorf("another device has this name")
@@ -84,6 +105,8 @@ func parseBench(path, text string) ([]*benchDevice, error) {
 	}
 	if err := mistakes.Err(); err != nil {
 		return nil, err
+	} else if len(unused) > 0 {
+		return nil, fmt.Errorf("--set: %s has no ${%s}", path, unused[0])
 	}
 	return devices, nil
 }
@@ -91,8 +114,9 @@ func parseBench(path, text string) ([]*benchDevice, error) {
 func benchType(path string) yamldoc.Type[benchFile] {
 	return yamldoc.Object(
 		yamldoc.Key("version", "The version of this format.", yamldoc.Version(benchVersion), func(*benchFile, int) {}).Required(),
-		yamldoc.Key("devices", "The devices to test, one after another.", yamldoc.OneOrMore(yamldoc.Locate(profiledDeviceType(path))),
+		yamldoc.Key("devices", "The devices to test.", yamldoc.OneOrMore(yamldoc.Locate(profiledDeviceType(path))),
 			func(b *benchFile, v []yamldoc.Located[benchDevice]) { b.devices = v }).Required(),
+		yamldoc.Key("parallel", "Whether devices on different buses are tested at once.", yamldoc.Bool(), func(b *benchFile, v bool) { b.oneByOne = !v }),
 		yamldoc.Anchors[benchFile](),
 	)
 }
@@ -122,6 +146,14 @@ func deviceType(base profile, profileErr error) yamldoc.Type[benchDevice] {
 		yamldoc.Key("id", "The vendor and product id.", yamldoc.ID(), func(d *device, v usb.ID) { d.id = &v }),
 		yamldoc.Key("serial", "The serial number.", yamldoc.Text(), func(d *device, v string) { d.serial = v }),
 		yamldoc.Key("port", "The port, with its bus or without.", yamldoc.Scalar(parsePort).Suggesting("1-2.3"), func(d *device, v usb.Port) { d.port = v }),
+		yamldoc.Key("bootloader", "The ids that it has in its bootloader.", yamldoc.ID(), func(d *device, v usb.ID) { d.bootloader = &v }),
+		yamldoc.Key("speed", "The least speed that its link must have.", yamldoc.Enum(yamldoc.Choices(usb.SpeedLow, usb.SpeedFull, usb.SpeedHigh, usb.SpeedSuper)...),
+			func(d *device, v usb.Speed) { d.speed = v }),
+		yamldoc.Key("flash", "Commands that put the firmware on it.", yamldoc.List(commandType()), func(d *device, v []command) { d.flash = v }),
+		yamldoc.Key("power_cycle", "Commands that switch its power off and on.", yamldoc.List(commandType()), func(d *device, v []command) { d.powerCycle = v }),
+		yamldoc.Key("firmware", "What it must be running.", firmwareType(), func(d *device, v firmware) { d.firmware = v }),
+		yamldoc.Key("retries", "How often a fault of the rig is retried.", yamldoc.Integer(0, maxRetries), func(d *device, v int) { d.retries = v }),
+		yamldoc.Key("lock_wait", "How long to wait for another run to let go of it.", durationBetween(0, maxDuration), func(d *device, v time.Duration) { d.lockWait = v }),
 		yamldoc.Key("wait", "How long to wait for the device.", durationBetween(0, maxWait), func(d *device, v time.Duration) { d.wait = v }),
 		yamldoc.Key("watchdog", "How long the worker may be silent before it counts as hung.", durationBetween(time.Second, maxWatchdog),
 			func(d *device, v time.Duration) { d.watchdog = v }),
@@ -133,13 +165,22 @@ func deviceType(base profile, profileErr error) yamldoc.Type[benchDevice] {
 		yamldoc.Key("steps", "Commands to run after the suites, each as a phase.", yamldoc.List(step), func(d *device, v []command) { d.steps = v }),
 		yamldoc.Key("profile", "A built-in profile, or a file, with the defaults for suites, allow and workloads.", profileName, func(*device, string) {}),
 	}, trafficFields(base.workloads, func(d *device) (*[]string, *workloads.Plan) { return &d.suites, &d.workloads })...)
-	defaults := device{wait: defaultWait, capture: defaultCapture, suites: base.suites, workloads: base.workloads}
+	defaults := device{wait: defaultWait, lockWait: defaultLockWait, capture: defaultCapture, suites: base.suites, workloads: base.workloads}
 	return yamldoc.Convert(yamldoc.ObjectFrom(defaults, fields...), completeDevice)
 }
 
 func completeDevice(n yamldoc.Node, d benchDevice) benchDevice {
-	if d.selector == (selector{}) {
+	switch {
+	case d.id == nil && d.serial == "" && d.port == "":
 		n.Errorf("say which device it is, with id, serial or port")
+	case d.id != nil && d.isBootloader(*d.id):
+		n.Field("bootloader").Errorf("these are the device's own ids, so leave it out")
+	case d.firmware.image != "" && d.firmware.version == "" && len(d.flash) == 0:
+		n.Field("firmware").Errorf("without flash or a version, nothing shows that the device runs this image")
+	case d.retries > 0 && len(d.powerCycle) == 0:
+		n.Field("retries").Errorf("a retry follows a power cycle, so it needs power_cycle")
+	case !n.Has("retries"):
+		d.retries = min(len(d.powerCycle), 1)
 	}
 	usual, longest := []string{worker.Chapter9Suite, worker.ControlSuite}, d.workloads.Control.Timeout
 	var optional []string

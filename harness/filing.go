@@ -13,15 +13,16 @@ import (
 
 // fileFailures tells Windows Error Reporting of each failed device whose bench asks for that. It changes no verdict.
 func (r *runner) fileFailures(devices []*benchDevice, report *verdict.Report) {
+	shown := newProgress(r.Progress, &r.printing)
 	for _, d := range devices {
 		failure, failed := failureOf(d.name, report, r.Out)
 		if !d.filesFailure || !failed || report.Simulated {
 			continue
 		}
 		if err := wer.Submit(failure); err == nil {
-			r.progress.say(d.name, "the failure is queued with Windows Error Reporting")
+			shown.say(d.name, "the failure is queued with Windows Error Reporting")
 		} else if !errors.Is(err, errors.ErrUnsupported) {
-			r.progress.say(d.name, err.Error())
+			shown.say(d.name, err.Error())
 		}
 	}
 }

@@ -25,7 +25,11 @@ type selector struct {
 	serial string
 	// port may lack its bus, and then matches on every bus.
 	port usb.Port
+	// bootloader is never taken for the device itself.
+	bootloader *usb.ID
 }
+
+func (s selector) isBootloader(id usb.ID) bool { return s.bootloader != nil && *s.bootloader == id }
 
 func (s selector) String() string {
 	var parts []string
@@ -46,7 +50,7 @@ func (s selector) hasBus() bool { return fullPort.MatchString(string(s.port)) }
 // mayMatch goes by what is known without touching the device.
 func (s selector) mayMatch(id usb.ID, port usb.Port) bool {
 	_, chain, _ := strings.Cut(string(port), "-")
-	return (s.id == nil || *s.id == id) && (s.port == "" || s.port == port || string(s.port) == chain)
+	return (s.id == nil && !s.isBootloader(id) || s.id != nil && *s.id == id) && (s.port == "" || s.port == port || string(s.port) == chain)
 }
 
 func (s selector) matches(d trace.Attached) bool {
@@ -72,30 +76,6 @@ func (s selector) look(ctx context.Context, host Host) (all []trace.Attached, ma
 	return all, nil, &problem{
 		Message: fmt.Sprintf("%d devices match %s; add a serial or a port to the bench file", len(matches), s),
 		Detail:  listing("They are:", matches),
-	}
-}
-
-// await returns the device once the host has configured it.
-func (s selector) await(ctx context.Context, host Host, wait time.Duration) (trace.Attached, error) {
-	for deadline := time.Now().Add(wait); ; {
-		last := !time.Now().Before(deadline)
-		all, match, err := s.look(ctx, host)
-		switch {
-		case err != nil:
-			return trace.Attached{}, err
-		case match != nil && match.Configuration != 0:
-			return *match, nil
-		case last && match != nil:
-			return trace.Attached{}, fmt.Errorf("%s is on port %s, but the host did not configure it within %s", match.ID, match.Port, wait)
-		case last:
-			return trace.Attached{}, &problem{
-				Message: fmt.Sprintf("no device matches %s, after waiting %s", s, wait),
-				Detail:  listing("Attached are:", all),
-			}
-		}
-		if !pause(ctx, findInterval) {
-			return trace.Attached{}, context.Cause(ctx)
-		}
 	}
 }
 

@@ -20,8 +20,8 @@ type Host interface {
 	Attached(ctx context.Context, want func(usb.ID, usb.Port) bool) ([]trace.Attached, error)
 	// Locate finds a port, which may be empty.
 	Locate(port usb.Port) (trace.Place, error)
-	// Reserve keeps other runs off a port until release is called.
-	Reserve(port usb.Port) (release func(), err error)
+	// Locks is the folder in which runs lock its devices, or "" if no other run can reach them.
+	Locks() string
 	// InUse says why a device must not be taken over, or returns nil.
 	InUse(device trace.Attached) error
 	// Record starts a capture of one port into a new file, and returns once it

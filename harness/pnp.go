@@ -24,12 +24,12 @@ import (
 // pnpNode is a device, or one function of a composite device, as Windows's Plug and Play lists it.
 type pnpNode struct {
 	// instance is such as USB\VID_1209&PID_0001\A1B2, and a location PCIROOT(0)#PCI(1400)#USBROOT(0)#USB(2)#USB(4).
-	instance         string
-	locations        []string
-	driver, product  string
-	settled          bool
-	controller, path string
-	isFunction       bool
+	instance            string
+	locations, hardware []string
+	driver, product     string
+	settled             bool
+	controller, path    string
+	isFunction          bool
 }
 
 // windowsHost is all of the Windows host but its system calls.
@@ -44,13 +44,14 @@ type windowsHost struct {
 var (
 	locationSyntax = regexp.MustCompile(`^(.*#USBROOT\(\d+\))((?:#USB\(\d+\))*)(#USBMI\(\d+\))?$`)
 	instanceSyntax = regexp.MustCompile(`(?i)^(USB\\VID_[0-9A-F]{4}&PID_[0-9A-F]{4})\\(?:MSFT[23]0)?(.*)$`)
+	revision       = regexp.MustCompile(`(?i)&REV_([0-9A-F]{4})`)
 	digits         = regexp.MustCompile(`\d+`)
 )
 
 func (windowsHost) Simulated() bool                                 { return false }
 func (windowsHost) CaptureExtension() string                        { return ".etl" }
 func (windowsHost) Link(trace.Attached) (io.ReadWriteCloser, error) { return nil, nil }
-func (w windowsHost) Reserve(port usb.Port) (func(), error)         { return reserve(w.locks, port) }
+func (w windowsHost) Locks() string                                 { return w.locks }
 
 // nodes also numbers the buses, which Windows does not: in the order of the controllers' places in the machine.
 func (w windowsHost) nodes() (all []pnpNode, controllers []string, err error) {
@@ -85,6 +86,10 @@ func (w windowsHost) Attached(context.Context, func(usb.ID, usb.Port) bool) (att
 		}
 		d := trace.Attached{Place: n.place(controllers), Product: n.product}
 		d.ID, _ = usb.ParseID(m[1])
+		if m := revision.FindStringSubmatch(strings.Join(n.hardware, " ")); m != nil {
+			release, _ := strconv.ParseUint(m[1], 16, 16)
+			d.Release = uint16(release)
+		}
 		// Windows makes up an instance with & in it for a device that has no serial number.
 		if !strings.Contains(m[2], "&") {
 			d.Serial = m[2]

@@ -3,6 +3,7 @@ package harness
 import (
 	"fmt"
 	"io"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,7 +24,9 @@ const (
 
 // progress shows a run as it goes: as a bar on a terminal, and as plain lines elsewhere.
 type progress struct {
-	out      io.Writer
+	out io.Writer
+	// printing is shared by the devices that run at once.
+	printing *sync.Mutex
 	terminal bool
 
 	device, spec string
@@ -36,14 +39,16 @@ type progress struct {
 	status atomic.Pointer[string]
 }
 
-func newProgress(out io.Writer) *progress {
+func newProgress(out io.Writer, printing *sync.Mutex) *progress {
 	if out == nil {
 		out = io.Discard
 	}
-	return &progress{out: out, terminal: meter.IsTerminal(out)}
+	return &progress{out: out, printing: printing, terminal: meter.IsTerminal(out)}
 }
 
 func (p *progress) say(device, text string) {
+	p.printing.Lock()
+	defer p.printing.Unlock()
 	line := safetext.Line(device + ": " + text)
 	if p.bars != nil {
 		// The terminal's echo of Ctrl-C may have moved the cursor off the margin.

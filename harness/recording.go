@@ -24,7 +24,7 @@ func (a *attempt) record(device trace.Attached) error {
 	}
 	recorder, err := a.Host.Record(device, capture)
 	if err != nil {
-		return fmt.Errorf("start the capture: %w", err)
+		return rigFault(fmt.Errorf("start the capture: %w", err))
 	}
 	a.recorder = recorder
 	a.journal(runfolder.Entry{Capture: first})
@@ -50,11 +50,13 @@ func (a *attempt) captureSoFar() *worker.Capture {
 }
 
 func (a *attempt) mark(m trace.Mark) error {
-	if m.Kind == trace.MarkPhase {
+	if a.recorder == nil {
+		return nil // The device's port is not known yet.
+	} else if m.Kind == trace.MarkPhase {
 		a.phases++
 	}
 	if err := a.recorder.Mark(m); err != nil {
-		return fmt.Errorf("the capture failed: %w", err)
+		return rigFault(fmt.Errorf("the capture failed: %w", err))
 	}
 	return nil
 }

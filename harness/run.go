@@ -11,7 +11,9 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 
+	"github.com/usbproof/usbproof/internal/digest"
 	"github.com/usbproof/usbproof/internal/gate"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/yamldoc"
@@ -37,6 +39,10 @@ type Options struct {
 	Rules, Suites []string
 	// Focus is a regular expression that the name of a spec must match for it to run, and Label a Ginkgo label filter.
 	Focus, Label string
+	// Set gives each ${NAME} of the bench its value, as NAME=VALUE.
+	Set []string
+	// Repeat, if more than 1, is how often each device is tested.
+	Repeat int
 	// Seed decides the random choices of the specs. Zero picks one.
 	Seed uint32
 	// System also records the host's own activity, which only Windows can.
@@ -48,18 +54,19 @@ type Options struct {
 // runner is a run under way.
 type runner struct {
 	Options
-	folder   *runfolder.Folder
-	progress *progress
+	folder *runfolder.Folder
+	// flashing lets one device be flashed at a time, and printing one line be printed.
+	flashing, printing sync.Mutex
 	// journalErr is the first failure to write the journal.
 	journalErr error
 	journalMu  sync.Mutex
 }
 
-// Run runs a bench, one device after another, and writes the reports. Cancelling
+// Run runs a bench, and writes the reports. Cancelling
 // ctx interrupts it, and the reports are still written.
 //
 // What goes wrong with a device or the rig is in the report. An error means that
-// the input was bad, or that the run folder could not be written.
+// the input was bad, or that the run folder could not be made.
 func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 	text, inputErr := yamldoc.ReadFile(options.Bench)
 	options.Seed = cmp.Or(options.Seed, 1+rand.Uint32N(999_999))
@@ -67,13 +74,15 @@ func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 	// The folder comes first, so that not even a bad bench file leaves an earlier run's reports in place.
 	folder, err := runfolder.Create(options.Out, runfolder.Start{
 		Tool: options.Tool, Host: hostname, OS: runtime.GOOS, Simulated: options.Host.Simulated(),
-		Seed: options.Seed, BenchFile: options.Bench, Bench: text,
+		Seed: options.Seed, Set: options.Set, BenchFile: options.Bench, Bench: text,
 	})
-	if err != nil {
+	if errors.Is(err, syscall.ENOSPC) {
+		return unsaved(gate.Unreadable(errors.New("nothing was run")), err), nil
+	} else if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	r := &runner{Options: options, folder: folder, progress: newProgress(options.Progress)}
+	r := &runner{Options: options, folder: folder, journalErr: gate.Announce(options.Out)}
 	var devices []*benchDevice
 	if inputErr == nil {
 		devices, inputErr = r.plan(text)
@@ -81,27 +90,39 @@ func Run(ctx context.Context, options Options) (*verdict.Report, error) {
 	if inputErr != nil {
 		r.append(runfolder.Entry{Problem: problemOf(inputErr)})
 	}
-	for _, d := range devices {
-		if ctx.Err() != nil {
-			r.append(runfolder.Entry{Device: d.name, Problem: problemOf(fmt.Errorf("not run: %w", interruption(ctx)))})
-		} else if r.journalErr == nil {
-			(&attempt{runner: r, device: d, number: 1}).run(ctx)
-		}
-	}
+	r.runAll(ctx, devices)
 	// A journal with a hole in it must not read as whole.
 	if r.journalErr == nil {
 		r.append(runfolder.Entry{End: true})
 	}
 	report, err := gate.Publish(options.Out)
+	if err = cmp.Or(r.journalErr, err); err != nil {
+		report = unsaved(report, err)
+	}
 	r.fileFailures(devices, report)
-	return report, errors.Join(inputErr, r.journalErr, err)
+	return report, inputErr
+}
+
+// unsaved keeps a run from passing if its folder does not hold it.
+func unsaved(report *verdict.Report, err error) *verdict.Report {
+	message, _, _ := strings.Cut(err.Error(), "\n")
+	report.Results = append(report.Results, verdict.Result{Name: "run folder", Kind: verdict.Rig, Outcome: verdict.Inconclusive, Message: "it could not be written: " + message})
+	gate.Conclude(report)
+	return report
+}
+
+func (r *runner) journalFailure() error {
+	r.journalMu.Lock()
+	defer r.journalMu.Unlock()
+	return r.journalErr
 }
 
 func (r *runner) append(e runfolder.Entry) {
 	r.journalMu.Lock()
 	defer r.journalMu.Unlock()
-	if err := r.folder.Append(e); r.journalErr == nil {
-		r.journalErr = err
+	// After a line that was cut short, another would make the whole journal unreadable.
+	if r.journalErr == nil {
+		r.journalErr = r.folder.Append(e)
 	}
 }
 
@@ -135,9 +156,14 @@ func (r *runner) plan(text string) ([]*benchDevice, error) {
 		if err != nil {
 			return nil, err
 		}
+		if f := &d.firmware; f.image != "" {
+			if f.sha256, err = digest.File(f.image); err != nil {
+				return nil, fmt.Errorf("the firmware of %s: %w", d.name, err)
+			}
+		}
 		d.capture.PayloadBytes = largerPayload(d.capture.PayloadBytes, set.PayloadBytes())
 		d.capture.ETW.System = d.capture.ETW.System || r.System
-		plans[i] = runfolder.Plan{Suites: d.promised, Rules: set.Sources()}
+		plans[i] = runfolder.Plan{Suites: d.promised, Rules: set.Sources(), Speed: d.speed}
 	}
 	for i, d := range devices {
 		r.append(runfolder.Entry{Device: d.name, Plan: &plans[i]})

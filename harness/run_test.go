@@ -68,9 +68,9 @@ func (d troubled) Stream(endpoint usb.Endpoint, size, depth int) (workloads.Stre
 // rig is the simulated host, with troubles of its own.
 type rig struct {
 	*lab.Host
-	others            []trace.Attached
-	inUse, noCapture  error
-	reserved, payload int
+	others           []trace.Attached
+	inUse, noCapture error
+	payload          int
 }
 
 func newRig(t *testing.T) *rig {
@@ -85,11 +85,6 @@ func (r *rig) Attached(ctx context.Context, want func(usb.ID, usb.Port) bool) ([
 }
 
 func (r *rig) InUse(trace.Attached) error { return r.inUse }
-
-func (r *rig) Reserve(usb.Port) (func(), error) {
-	r.reserved++
-	return func() { r.reserved-- }, nil
-}
 
 func (r *rig) Record(device trace.Attached, capture harness.Capture) (harness.Recorder, error) {
 	if r.payload = capture.PayloadBytes; r.noCapture != nil {
@@ -109,7 +104,6 @@ func (r *rig) run(ctx context.Context, t *testing.T, device, trouble string) (*v
 		Bench: bench, Out: out, Host: r, Label: "basic", Worker: []string{os.Args[0], "worker", trouble}, Progress: t.Output(),
 	})
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(r.reserved).To(BeZero(), "the port is still reserved")
 	g.Expect(filepath.Join(out, runfolder.JUnitFile)).To(BeARegularFile())
 	run, err := runfolder.Read(out)
 	g.Expect(run, err).To(HaveField("Ended", true))
@@ -151,7 +145,7 @@ func TestTroubleInTheWorker(t *testing.T) {
 		"exit": {verdict.Inconclusive, HaveLen(3), ConsistOf(And(
 			HaveField("Message", "the worker crashed in bulk-in: exit status 7"), HaveField("Detail", HaveSuffix("last words")),
 		))},
-		"denied": {verdict.Inconclusive, BeEmpty(), ConsistOf(runfolder.Problem{Message: "access denied"})},
+		"denied": {verdict.Inconclusive, BeEmpty(), ConsistOf(runfolder.Problem{Message: "access denied", Retriable: true})},
 	} {
 		t.Run(trouble, func(t *testing.T) {
 			g := NewWithT(t)
@@ -194,7 +188,7 @@ func TestDevicesThatAreNotTakenOver(t *testing.T) {
 			c.rig.Host = newRig(t).Host
 			report, device := c.rig.run(t.Context(), t, c.device, "none")
 			g.Expect(report.Verdict).To(Equal(verdict.Inconclusive))
-			g.Expect(device.Attempts).To(ConsistOf(&runfolder.Attempt{Ended: true, Problems: []runfolder.Problem{{Message: c.message, Detail: c.detail}}}))
+			g.Expect(device.Attempts).To(ConsistOf(&runfolder.Attempt{Ended: true, Problems: []runfolder.Problem{{Message: c.message, Detail: c.detail, Retriable: c.rig.noCapture != nil}}}))
 		})
 	}
 }

@@ -24,7 +24,7 @@ func (o *Options) selectDevices(text string) ([]*benchDevice, error) {
 			return nil, fmt.Errorf("--suite: there is no suite %q; the suites are %s", suite, strings.Join(worker.Suites, ", "))
 		}
 	}
-	all, err := parseBench(o.Bench, text)
+	all, err := parseBench(o.Bench, text, o.Set...)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (o *Options) selectDevices(text string) ([]*benchDevice, error) {
 
 func (o *Options) narrow(d *benchDevice) {
 	if o.Serve != nil {
-		d.suites, d.promised = nil, []string{}
+		d.suites, d.promised, d.retries = nil, []string{}, 0
 	} else if len(o.Suites) > 0 {
 		d.suites = inRunningOrder(o.Suites)
 		d.promised = d.suites

@@ -35,7 +35,7 @@ func (a *attempt) runSteps(ctx context.Context, device trace.Attached) error {
 			return a.abandon(nil)
 		}
 		// An earlier step may have had it enumerate again.
-		if _, now, _ := a.device.look(ctx, a.Host); now != nil {
+		if _, now, _ := a.look(ctx); now != nil {
 			device = *now
 		}
 		if err := a.mark(trace.Mark{Kind: trace.MarkPhase, Name: step.name}); err != nil {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 
 // sysfs is all of the Linux host but its capture. Root is "/", except in tests.
 type sysfs struct {
-	root, locks string
+	root string
 }
 
 // fullPort matches a port with its bus, and so the name of a device in sysfs.
@@ -79,6 +80,8 @@ func describe(ctx context.Context, dir attributes, d trace.Attached) (trace.Atta
 	go func(d trace.Attached) {
 		d.Configuration = uint8(dir.number("bConfigurationValue"))
 		d.Descriptors, d.Product, d.Serial = dir.bytes("descriptors"), dir.text("product"), dir.text("serial")
+		descriptor, _ := usb.ParseDevice(d.Descriptors)
+		d.Release = descriptor.Release
 		described <- d
 	}(d)
 	select {
@@ -123,4 +126,14 @@ func (s sysfs) Locate(port usb.Port) (trace.Place, error) {
 	return trace.Place{Port: port, Bus: uint16(hub.number("busnum")), HubAddress: uint8(hub.number("devnum")), HubPort: uint8(number)}, nil
 }
 
-func (s sysfs) Reserve(port usb.Port) (func(), error) { return reserve(s.locks, port) }
+func (s sysfs) Locks() string { return filepath.Join(s.root, "run/lock") }
+
+func (s sysfs) driversOf(device trace.Attached) (drivers []string, err error) {
+	links, err := filepath.Glob(filepath.Join(string(s.device(string(device.Port)+":*")), "driver"))
+	for _, link := range links {
+		if target, err := os.Readlink(link); err == nil && !slices.Contains(drivers, filepath.Base(target)) {
+			drivers = append(drivers, filepath.Base(target))
+		}
+	}
+	return drivers, err
+}

@@ -44,7 +44,7 @@ func (t tree) add(class, dir string, attributes ...string) {
 
 func newTree(test *testing.T) tree {
 	const devices, block = "sys/bus/usb/devices", "sys/class/block"
-	t := tree{NewWithT(test), sysfs{root: test.TempDir(), locks: test.TempDir()}}
+	t := tree{NewWithT(test), sysfs{root: test.TempDir()}}
 	t.add(devices, rootHub, "idVendor", "1d6b", "idProduct", "0002", "busnum", "1", "devnum", "1", "maxchild", "4")
 	t.add(devices, hub, "idVendor", "05e3", "idProduct", "0608", "busnum", "1", "devnum", "7", "maxchild", "10", "speed", "480", "product", "Hub")
 	t.add(devices, stick, "idVendor", "0483", "idProduct", "1e10", "devnum", "9", "maxchild", "0", "speed", "12",
@@ -95,19 +95,6 @@ func TestSysfsLocatesEmptyPorts(test *testing.T) {
 		"2.1":     `"2.1" is not a port, such as 1-2.3`,
 	} {
 		t.Expect(t.Locate(port)).Error().To(MatchError(want))
-	}
-}
-
-func TestSysfsReservesEachPortOnce(test *testing.T) {
-	t := newTree(test)
-	release, err := t.Reserve("1-2.1")
-	t.Expect(err).NotTo(HaveOccurred())
-	t.Expect(t.Reserve("1-2.1")).Error().To(MatchError(HavePrefix("port 1-2.1 is busy: another run holds ")))
-	release()
-	for _, port := range []usb.Port{"1-2.1", "1-2.2"} {
-		release, err := t.Reserve(port)
-		t.Expect(err).NotTo(HaveOccurred())
-		test.Cleanup(release)
 	}
 }
 

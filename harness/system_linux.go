@@ -3,10 +3,14 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/usbproof/usbproof/internal/kernellog"
 	"github.com/usbproof/usbproof/internal/usbmon"
@@ -17,7 +21,7 @@ type linux struct {
 	sysfs
 }
 
-func system() Host { return linux{sysfs{root: "/", locks: os.TempDir()}} }
+func system() Host { return linux{sysfs{root: "/"}} }
 
 func (linux) CaptureExtension() string { return ".pcapng" }
 
@@ -52,6 +56,9 @@ func (l linux) Record(device trace.Attached, capture Capture) (Recorder, error) 
 func (l linux) probes() []Probe {
 	return []Probe{
 		{Name: "usbmon", Run: l.probeMonitors},
+		{Name: "privacy", Optional: true, Run: func() (string, error) {
+			return "", errors.New("whoever can read usbmon sees all traffic of that bus, keystrokes included; give it only to the rig's account")
+		}},
 		{Name: "kernel log", Optional: true, Run: func() (string, error) {
 			stop, err := kernellog.Filter{}.Watch(func(trace.Mark) {})
 			if err == nil {
@@ -70,8 +77,37 @@ func (l linux) probeMonitors() (string, error) {
 	for _, hub := range rootHubs {
 		bus, _ := strconv.Atoi(strings.TrimPrefix(filepath.Base(hub), "usb"))
 		if err := usbmon.Probe(uint16(bus)); err != nil {
+			if errors.Is(err, fs.ErrPermission) {
+				err = fmt.Errorf("/dev/usbmon%d cannot be read. To grant that for good:\n%s", bus, udevFix("usbmon", `SUBSYSTEM=="usbmon", MODE="0640"`))
+			}
 			return "", err
 		}
 	}
 	return "every bus can be recorded", nil
+}
+
+// udevFix is the commands that give this user's group what a rule matches.
+func udevFix(name, rule string) string {
+	return fmt.Sprintf("echo '%s, GROUP=\"%d\"' | sudo tee /etc/udev/rules.d/60-usbproof-%s.rules\nsudo udevadm control --reload && sudo udevadm trigger", rule, os.Getgid(), name)
+}
+
+// canOpen allows udev a moment for a device that has just arrived.
+func (linux) canOpen(device trace.Attached) error {
+	node := fmt.Sprintf("/dev/bus/usb/%03d/%03d", device.Bus, device.Address)
+	for start := time.Now(); errors.Is(unix.Access(node, unix.R_OK|unix.W_OK), unix.EACCES); time.Sleep(findInterval) {
+		if time.Since(start) > time.Second {
+			rule := fmt.Sprintf(`SUBSYSTEM=="usb", ATTR{idVendor}=="%04x", ATTR{idProduct}=="%04x", MODE="0660"`, device.ID.Vendor, device.ID.Product)
+			return &problem{
+				Message: fmt.Sprintf("this user may not open %s on port %s", device.ID, device.Port),
+				Detail:  "To grant that for good:\n" + udevFix(fmt.Sprintf("%04x-%04x", device.ID.Vendor, device.ID.Product), rule),
+			}
+		}
+	}
+	return nil
+}
+
+func freeSpace(folder string) (float64, error) {
+	var disk unix.Statfs_t
+	err := unix.Statfs(folder, &disk)
+	return float64(disk.Bavail) * float64(disk.Bsize), err
 }

@@ -26,7 +26,7 @@ func (unsupported) Attached(context.Context, func(usb.ID, usb.Port) bool) ([]tra
 
 func (unsupported) Locate(usb.Port) (trace.Place, error) { return trace.Place{}, errUnsupported }
 
-func (unsupported) Reserve(usb.Port) (func(), error) { return nil, errUnsupported }
+func (unsupported) Locks() string { return "" }
 
 func (unsupported) InUse(trace.Attached) error { return errUnsupported }
 
@@ -35,3 +35,5 @@ func (unsupported) Record(trace.Attached, Capture) (Recorder, error) { return ni
 func (unsupported) CaptureExtension() string { return "" }
 
 func (unsupported) Link(trace.Attached) (io.ReadWriteCloser, error) { return nil, errUnsupported }
+
+func freeSpace(string) (float64, error) { return 0, errUnsupported }

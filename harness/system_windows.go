@@ -3,6 +3,7 @@ package harness
 import (
 	"errors"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/windows"
 
@@ -12,7 +13,7 @@ import (
 
 func system() Host {
 	return windowsHost{
-		list: listPnP, reports: wer.Folders(), locks: os.TempDir(),
+		list: listPnP, reports: wer.Folders(), locks: filepath.Join(os.Getenv("ProgramData"), "usbproof"),
 		startTrace: func(name, file string, config etwcapture.Config) (Recorder, error) {
 			session, err := etwcapture.Start(name, file, config)
 			if err != nil {
@@ -48,10 +49,21 @@ func listPnP() (nodes []pnpNode, err error) {
 		driver, _ := set.DeviceRegistryProperty(data, windows.SPDRP_SERVICE)
 		product, _ := windows.SetupDiGetDeviceProperty(set, data, &busReportedName)
 		n.locations, _ = locations.([]string)
+		hardware, _ := set.DeviceRegistryProperty(data, windows.SPDRP_HARDWAREID)
+		n.hardware, _ = hardware.([]string)
 		n.driver, _ = driver.(string)
 		n.product, _ = product.(string)
 		var status, problem uint32
 		n.settled = windows.CM_Get_DevNode_Status(&status, &problem, data.DevInst, 0) == nil && status&(windows.DN_STARTED|windows.DN_HAS_PROBLEM) != 0
 		nodes = append(nodes, n)
 	}
+}
+
+func freeSpace(folder string) (float64, error) {
+	var free uint64
+	name, err := windows.UTF16PtrFromString(folder)
+	if err == nil {
+		err = windows.GetDiskFreeSpaceEx(name, &free, nil, nil)
+	}
+	return float64(free), err
 }

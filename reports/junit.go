@@ -100,7 +100,7 @@ func JUnit(w io.Writer, r *verdict.Report, folder string) error {
 func className(r *verdict.Result) string {
 	group := "rules"
 	switch r.Kind {
-	case verdict.Spec:
+	case verdict.Spec, verdict.Comparison:
 		group = r.Suite
 	case verdict.Rig:
 		group = "rig"
@@ -128,6 +128,9 @@ func newSuite(name string, r *verdict.Report, device string) *junitSuite {
 			property("product", d.Product)
 			property("serial", d.Serial)
 			property("firmware", d.Firmware)
+			property("version", d.Version)
+			property("image_sha256", d.ImageSHA256)
+			property("host", d.Host)
 			property("speed", d.Speed)
 			property("port", d.Port)
 			property("rules_sha256", d.RulesSHA256)

@@ -1,10 +1,12 @@
 package reports
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
@@ -12,6 +14,8 @@ import (
 	"github.com/usbproof/usbproof/internal/safetext"
 	"github.com/usbproof/usbproof/verdict"
 )
+
+const simulatedNotice = "Simulated: a virtual device on a model of a host. No real USB stack took part."
 
 // Style says what a terminal can show.
 type Style struct {
@@ -25,7 +29,7 @@ type Style struct {
 func Terminal(w io.Writer, r *verdict.Report, style Style) error {
 	t := &terminal{Style: style}
 	if r.Simulated {
-		t.line("Simulated: a virtual device on a model of a host. No real USB stack took part.")
+		t.line(simulatedNotice)
 		t.line("")
 	}
 	for _, device := range deviceNames(r) {
@@ -35,6 +39,9 @@ func Terminal(w io.Writer, r *verdict.Report, style Style) error {
 		for _, alike := range groupAlike(r.Results, func(r *verdict.Result) bool { return r.Outcome == outcome }) {
 			t.explain(alike)
 		}
+	}
+	if len(r.Devices) > 1 && r.Devices[0].Host != "" {
+		t.table(matrix(r))
 	}
 	for _, note := range r.Notes {
 		t.wrapped("Note: ", safetext.Line(note))
@@ -127,7 +134,7 @@ func (t *terminal) overview(r *verdict.Report, device string) {
 	groups := groupAlike(r.Results, func(r *verdict.Result) bool { return r.Device == device })
 	quiet := !slices.ContainsFunc(groups, func(g []*verdict.Result) bool { return g[0].Outcome != verdict.Pass && g[0].Outcome != verdict.Skipped })
 	if quiet && len(r.Devices) > 1 && device != "" {
-		t.line("  " + countOutcomes(slices.DeleteFunc(slices.Clone(r.Results), func(r verdict.Result) bool { return r.Device != device })))
+		t.line("  " + countOutcomes(r.ResultsOf(device)))
 		groups = nil
 	}
 	outcomeWidth, nameWidth := 0, 0
@@ -148,6 +155,25 @@ func label(alike []*verdict.Result) string {
 	return safetext.Line(alike[0].Name)
 }
 
+func subject(alike []*verdict.Result) string {
+	if device := alike[0].Device; device != "" {
+		return label(alike) + " on " + safetext.Line(device)
+	}
+	return label(alike)
+}
+
+func (t *terminal) table(rows [][]string) {
+	columns := tabwriter.NewWriter(t, 0, 0, 2, ' ', 0)
+	for _, row := range rows {
+		for i := range row {
+			row[i] = cmp.Or(safetext.Line(row[i]), "-")
+		}
+		fmt.Fprintln(columns, strings.Join(row, "\t"))
+	}
+	_ = columns.Flush() // It writes to memory.
+	t.line("")
+}
+
 func heading(r *verdict.Report, name string) string {
 	if name == "" {
 		return "Overall"
@@ -157,7 +183,7 @@ func heading(r *verdict.Report, name string) string {
 		if d.Name != name {
 			continue
 		}
-		for _, fact := range [][2]string{{"%s", d.ID}, {`"%s"`, d.Product}, {"serial %s", d.Serial}, {"firmware %s", d.Firmware}, {"%s speed", d.Speed}, {"port %s", d.Port}} {
+		for _, fact := range [][2]string{{"%s", d.ID}, {`"%s"`, d.Product}, {"serial %s", d.Serial}, {"firmware %s", cmp.Or(d.Version, d.Firmware)}, {"%s speed", d.Speed}, {"port %s", d.Port}} {
 			if said := fmt.Sprintf(fact[0], fact[1]); fact[1] != "" && said != name {
 				facts = append(facts, said)
 			}
@@ -185,11 +211,7 @@ func (t *terminal) explain(alike []*verdict.Result) {
 	if len(body) == 0 && r.Outcome != verdict.Fail {
 		return
 	}
-	subject := label(alike)
-	if r.Device != "" {
-		subject += " on " + safetext.Line(r.Device)
-	}
-	t.wrapped(t.paint(r.Outcome, word(r.Outcome))+" ", subject+": "+safetext.Line(r.Message))
+	t.wrapped(t.paint(r.Outcome, word(r.Outcome))+" ", subject(alike)+": "+safetext.Line(r.Message))
 	for _, line := range body {
 		if isSentence := len(line) > labelWidth && line[0] != '>' && (line[0] != ' ' || strings.TrimSpace(line[:labelWidth]) == ""); isSentence {
 			t.wrapped("  "+line[:labelWidth], line[labelWidth:])

@@ -25,6 +25,7 @@ type Checker struct {
 	phase   *trace.Phase
 	phases  map[string]bool
 	losses  []loss
+	boot    boot
 	// gapInPhase holds the doubts that the phase under way has gathered.
 	gapInPhase answer
 	subject    subject
@@ -118,6 +119,9 @@ func (d *watchedDevice) newWatcher(r *rule) watcher {
 
 // Submitted implements trace.Observer.
 func (c *Checker) Submitted(t *trace.Transfer) {
+	if c.predatesBoot(t) {
+		return
+	}
 	waiters := c.device(t.Device, t.Start).kindOf(t, placeOnly).waiters
 	for i := range waiters {
 		if r := &waiters[i]; r.group != nil {
@@ -130,6 +134,9 @@ func (c *Checker) Submitted(t *trace.Transfer) {
 
 // Ended implements trace.Observer.
 func (c *Checker) Ended(t *trace.Transfer) {
+	if c.predatesBoot(t) {
+		return
+	}
 	d := c.device(t.Device, t.End)
 	k := d.kindOf(t, statusToo)
 	k.count++
@@ -173,6 +180,9 @@ func (c *Checker) react(reactions []reaction, newest *record) {
 
 // BusEvent implements trace.Observer.
 func (c *Checker) BusEvent(e *trace.BusEvent) {
+	if c.belongsToFlash(e) {
+		return
+	}
 	d := c.device(e.Device, e.Time)
 	d.events[e.Kind]++
 	d.history.addEvent(e)
@@ -205,6 +215,7 @@ func (c *Checker) PhaseChanged(p *trace.Phase, at trace.Time) {
 			w.phaseEnded(c.phase, at)
 		}
 	}
+	c.followStage(p, at)
 	if c.phase, c.gapInPhase = p, 0; p != nil {
 		c.phases[p.Name] = true
 	}

@@ -230,6 +230,9 @@ func (c *Checker) Results(summary *trace.Summary, selection Selection) ([]verdic
 func (c *Checker) pick(summary *trace.Summary, selection Selection) []*trace.Device {
 	var devices []*trace.Device
 	for _, d := range summary.Devices {
+		if d.Index >= len(c.devices) {
+			continue // It was there only before a flash.
+		}
 		w := c.devices[d.Index]
 		// A port that only slept and woke shows nothing of whatever is on it.
 		idlePort := len(w.kinds) == 0 && w.examined(nil) == w.events[trace.Suspend]+w.events[trace.Resume]
@@ -330,7 +333,7 @@ func namesOf(devices []*trace.Device, benchName string) []string {
 }
 
 func describeDevice(name string, d *trace.Device) verdict.Device {
-	v := verdict.Device{Name: name, Port: string(d.Port()), Product: d.Product, Serial: d.Serial, Answered: d.Completed}
+	v := verdict.Device{Index: d.Index, Name: name, Port: string(d.Port()), Product: d.Product, Serial: d.Serial, Answered: d.Completed}
 	if d.Speed != 0 {
 		v.Speed = d.Speed.String()
 	}

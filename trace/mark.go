@@ -63,10 +63,24 @@ type Mark struct {
 	Device    *Attached    `json:"device,omitempty"`
 	Expect    *Expectation `json:"expect,omitempty"`
 	Request   *usb.Setup   `json:"request,omitempty"`
+	// Stage is set on a phase that is no test, and Bootloader on one that is Booting.
+	Stage      Stage   `json:"stage,omitempty"`
+	Bootloader *usb.ID `json:"bootloader,omitempty"`
 	// Providers lists, on MarkOpen, those that the recorder enabled.
 	Providers []Provider  `json:"providers,omitempty"`
 	Report    *PortReport `json:"-"`
 }
+
+// Stage is a part of getting a device ready. Rules apply from the first boot after it.
+type Stage string
+
+// The stages.
+const (
+	// Preparing is a flash or a power cycle.
+	Preparing Stage = "preparing"
+	// Booting lasts from the end of that until the device is ready, or is given up on.
+	Booting Stage = "booting"
+)
 
 // Place says where a port is on its bus.
 type Place struct {
@@ -81,10 +95,12 @@ type Place struct {
 type Attached struct {
 	Place
 	// Address is zero while the port is empty.
-	Address       uint8     `json:"address"`
-	ID            usb.ID    `json:"id"`
-	Speed         usb.Speed `json:"speed"`
-	Configuration uint8     `json:"configuration"`
+	Address uint8     `json:"address"`
+	ID      usb.ID    `json:"id"`
+	Speed   usb.Speed `json:"speed"`
+	// Release is bcdDevice.
+	Release       uint16 `json:"release,omitempty"`
+	Configuration uint8  `json:"configuration"`
 	// Descriptors is in the form that usb.ParseDescriptors reads.
 	Descriptors []byte `json:"descriptors,omitempty"`
 	Product     string `json:"product,omitempty"`

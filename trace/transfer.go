@@ -14,6 +14,9 @@ type Phase struct {
 	Start Time
 	// Abandoned is set, by the time that it ends, if its workload did not finish.
 	Abandoned bool
+	// Stage and Bootloader are those of its Mark.
+	Stage      Stage
+	Bootloader *usb.ID
 }
 
 // Legality says whether a specification allows a STALL.

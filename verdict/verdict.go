@@ -3,6 +3,7 @@
 package verdict
 
 import (
+	"slices"
 	"time"
 
 	"github.com/usbproof/usbproof/trace"
@@ -35,6 +36,8 @@ const (
 	Waiver Kind = "waiver"
 	// Rig results say whether the run and its capture can be trusted.
 	Rig Kind = "rig"
+	// Comparison results set a run against a base.
+	Comparison Kind = "comparison"
 )
 
 // Result is the outcome of one spec or rule on one device.
@@ -44,10 +47,13 @@ type Result struct {
 	Device  string  `json:"device"`
 	Outcome Outcome `json:"outcome"`
 	Kind    Kind    `json:"kind"`
-	// Suite is set for a spec.
+	// Suite is set for a spec, and for a comparison.
 	Suite string `json:"suite,omitempty"`
 	// Attempt counts from 1 in a run, and is 0 for a bare capture.
 	Attempt int `json:"attempt,omitempty"`
+	// Times counts, in a run with repeats, those of the Runs that had this outcome, which is the worst.
+	Times int `json:"times,omitempty"`
+	Runs  int `json:"runs,omitempty"`
 	// Message is one line. Detail may add more, such as what to do about an inconclusive result.
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
@@ -111,6 +117,8 @@ type Evidence struct {
 
 // Device describes a device that was judged.
 type Device struct {
+	// Index is the trace.Device's, in its own capture.
+	Index int `json:"-"`
 	// Name is the one in Result.Device.
 	Name    string `json:"name"`
 	ID      string `json:"id,omitempty"`
@@ -120,6 +128,10 @@ type Device struct {
 	Serial  string `json:"serial,omitempty"`
 	// Firmware is bcdDevice.
 	Firmware string `json:"firmware,omitempty"`
+	// Version is the one that the bench expected and the device showed, and ImageSHA256 identifies the file that it was running.
+	Version     string `json:"version,omitempty"`
+	ImageSHA256 string `json:"image_sha256,omitempty"`
+	Host        string `json:"host,omitempty"`
 	// Answered counts the transfers that it completed or stalled.
 	Answered int `json:"answered"`
 	// RulesSHA256 identifies the text of the rule files that it was judged by.
@@ -159,6 +171,11 @@ type Report struct {
 	Results []Result `json:"results"`
 }
 
+// ResultsOf returns the results of one device.
+func (r *Report) ResultsOf(device string) []Result {
+	return slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Device != device })
+}
+
 // Overall joins results into a verdict. A proven fault outranks an
 // inconclusive result, and results that checked nothing are no pass.
 func Overall(results []Result) Outcome {
@@ -168,7 +185,7 @@ func Overall(results []Result) Outcome {
 		case Fail:
 			return Fail
 		case Pass, Warning, Waived:
-			checked = checked || r.Kind == Spec || r.Kind == Rule
+			checked = checked || r.Kind == Spec || r.Kind == Rule || r.Kind == Comparison
 		case Skipped:
 		default:
 			doubtful = true

@@ -141,4 +141,4 @@ func TestLinksInTheDocsLeadSomewhere(t *testing.T) {
 }
 
 // unpunctuated drops what the anchor of a heading does.
-var unpunctuated = strings.NewReplacer("'", "", "?", "", ",", "", "`", "")
+var unpunctuated = strings.NewReplacer("'", "", "?", "", ",", "", "`", "", ".", "")

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -11,13 +12,22 @@ import (
 )
 
 func newDoctorCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "doctor",
+	options := harness.Options{Host: harness.System()}
+	cmd := &cobra.Command{
+		Use:   "doctor [BENCH]",
 		Short: "Try what a run needs of this machine, and say how to get what is missing",
-		Long:  "Try what a run needs of this machine, and say how to get what is missing. It touches no device, and exits with 3 if a run could not work.",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (missing error) {
-			for _, p := range append(harness.Probes(cmd.Context()), harness.Probe{Name: "libusb", Run: libusb.Version}) {
+		Long: "Try what a run needs of this machine, and with a bench file of its devices and commands, and say how to get what\n" +
+			"is missing. It sends nothing to any device, and exits with 3 if a run could not work.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) (missing error) {
+			if len(args) > 0 {
+				options.Bench = args[0]
+			}
+			probes, err := harness.Probes(cmd.Context(), options)
+			if err != nil {
+				return err
+			}
+			for _, p := range append([]harness.Probe{{Name: "libusb", Run: libusb.Version}}, probes...) {
 				outcome := "ok"
 				found, err := p.Run()
 				if err != nil && p.Optional {
@@ -25,9 +35,12 @@ func newDoctorCommand() *cobra.Command {
 				} else if err != nil {
 					outcome, found, missing = "MISSING", err.Error(), exitInconclusive
 				}
-				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-14s %s\n", outcome, p.Name, safetext.Line(found))
+				fmt.Fprintf(cmd.OutOrStdout(), "%-8s %-14s %s\n", outcome, p.Name, strings.ReplaceAll(safetext.Lines(found), "\n", "\n           "))
 			}
 			return missing
 		},
 	}
+	cmd.Flags().StringVar(&options.Out, "out", "usbproof-run", "the run `folder` whose disk to look at")
+	registerSet(cmd, &options)
+	return cmd
 }

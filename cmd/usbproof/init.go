@@ -1,26 +1,33 @@
 package main
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/usbproof/usbproof/harness"
 	"github.com/usbproof/usbproof/internal/safetext"
 	"github.com/usbproof/usbproof/internal/starter"
+	"github.com/usbproof/usbproof/usb"
 )
 
 func newInitCommand() *cobra.Command {
 	var capture, device, out string
 	cmd := &cobra.Command{
-		Use:     "init --from CAPTURE",
-		Short:   "Write starter rules from a known-good capture",
-		Example: "  usbproof init --from good.pcapng --out widget.rules.yaml",
+		Use:     "init [--from CAPTURE]",
+		Short:   "Write a bench and a rule file for an attached device, or rules from a known-good capture",
+		Example: "  usbproof init --device 1209:0001\n  usbproof init --from good.pcapng --out widget.rules.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if capture == "" {
-				return errors.New("name a known-good capture with --from")
+				return initBench(cmd, device, cmp.Or(out, "bench.yaml"))
 			}
 			text, warnings, err := starter.Rules(capture, device)
 			if err != nil {
@@ -33,16 +40,49 @@ func newInitCommand() *cobra.Command {
 				_, err = io.WriteString(cmd.OutOrStdout(), text)
 				return err
 			}
-			f, err := os.OpenFile(out, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-			if err != nil {
-				return err
-			}
-			_, err = io.WriteString(f, text)
-			return errors.Join(err, f.Close())
+			return writeNew(out, text)
 		},
 	}
-	cmd.Flags().StringVar(&capture, "from", "", "the `capture` to learn from")
-	cmd.Flags().StringVar(&device, "device", "", "the `device`, as for check (default: the busiest)")
-	cmd.Flags().StringVar(&out, "out", "", "write to this new `file` instead of standard output")
+	cmd.Flags().StringVar(&capture, "from", "", "write rules from this `capture`")
+	cmd.Flags().StringVar(&device, "device", "", "the `device`: its ids, port or serial number (default: the only one, or a capture's busiest)")
+	cmd.Flags().StringVar(&out, "out", "", "write to this new `file` (default: bench.yaml, or with --from standard output)")
 	return cmd
+}
+
+func initBench(cmd *cobra.Command, wanted, out string) error {
+	all, err := harness.Devices(cmd.Context(), harness.System())
+	if err != nil {
+		return fmt.Errorf("%w; to write rules from a capture, name it with --from", err)
+	}
+	id, idErr := usb.ParseID(wanted)
+	all = slices.DeleteFunc(all, func(d harness.Listed) bool {
+		if wanted == "" {
+			return d.InUse != ""
+		}
+		return (idErr != nil || d.ID != id) && string(d.Port) != wanted && d.Serial != wanted
+	})
+	if len(all) != 1 {
+		return fmt.Errorf("%d devices match; pick one of those that usbproof devices lists, as with --device 1-2", len(all))
+	}
+	bench, rules := starter.Bench(all[0].Attached, all[0].Profile)
+	files := []string{out, filepath.Join(filepath.Dir(out), starter.Name(all[0].Attached)+".rules.yaml")}
+	for _, file := range files {
+		if _, err := os.Lstat(file); err == nil {
+			return fmt.Errorf("%s exists already, and is left as it is", file)
+		}
+	}
+	if err := errors.Join(writeNew(files[0], bench), writeNew(files[1], rules)); err != nil {
+		return err
+	}
+	cmd.PrintErrf("Wrote %s. Next: usbproof doctor %s, and usbproof run %[2]s\n", safetext.Line(strings.Join(files, " and ")), safetext.Line(out))
+	return nil
+}
+
+func writeNew(path, text string) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(f, text)
+	return errors.Join(err, f.Close())
 }

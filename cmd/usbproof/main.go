@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -43,7 +44,7 @@ func newRootCommand() *cobra.Command {
 		Short: "Test a USB device, and judge the host's trace of it by rules",
 		Long: "usbproof drives a USB device while the host's USB stack is traced, checks the trace against rules, and writes JUnit.\n\n" +
 			"Exit codes: 0 pass, 1 fail, 2 bad usage or unreadable input, 3 inconclusive.",
-		Version:       version(),
+		Version:       fmt.Sprintf("%s (%s, %s/%s)", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH),
 		RunE:          needsSubcommand,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -51,7 +52,9 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(newRunCommand(), newCheckCommand(), newShowCommand(), newStatsCommand(), newDemoCommand(), newRulesCommand(), newInitCommand(), newDoctorCommand(), newProfilesCommand(), newWorkerCommand(), newLabCommand())
+	root.AddCommand(
+		newRunCommand(), newCheckCommand(), newShowCommand(), newStatsCommand(), newDemoCommand(), newCompareCommand(), newMergeCommand(),
+		newRulesCommand(), newInitCommand(), newDevicesCommand(), newDoctorCommand(), newProfilesCommand(), newWorkerCommand(), newLabCommand())
 	return root
 }
 
@@ -64,6 +67,7 @@ func needsSubcommand(cmd *cobra.Command, args []string) error {
 	return errors.Join(cmd.Help(), exitBadInput)
 }
 
+// version is the module's, which for a build from a clone has its commit and date.
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 
@@ -25,17 +26,41 @@ func finish(cmd *cobra.Command, report *verdict.Report, dir string) error {
 	return exitFor(report.Verdict)
 }
 
-// deliver writes any JUnit file, shows the report and returns its exit code. The
-// file is written after an error too, so that no earlier one is taken for it.
-func deliver(report *verdict.Report, err error, junit, input string, show func() error) error {
+// outputFlags say in which forms a command gives its report.
+type outputFlags struct {
+	junit, markdown     string
+	asJSON, annotations bool
+}
+
+func (f *outputFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.junit, "junit", "", "also write a JUnit report to this `file`")
+	flags.StringVar(&f.markdown, "markdown", "", "also write a Markdown summary to this `file`")
+	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
+	flags.BoolVar(&f.annotations, "annotations", false, "print the report as annotations for GitHub Actions")
+	cmd.MarkFlagsMutuallyExclusive("json", "annotations")
+}
+
+// deliver writes the files, shows the report and returns its exit code. The files
+// are written after an error too, so that no earlier ones are taken for them.
+func (f *outputFlags) deliver(cmd *cobra.Command, report *verdict.Report, err error, input string) error {
 	if err != nil {
 		report = gate.Unreadable(err)
 	}
-	if junit != "" {
-		err = errors.Join(err, gate.WriteJUnit(junit, report, input))
+	if f.junit != "" {
+		err = errors.Join(err, gate.WriteJUnit(f.junit, report, input))
 	}
-	if err == nil {
-		err = show()
+	if f.markdown != "" {
+		err = errors.Join(err, reports.WriteFile(f.markdown, func(w io.Writer) error { return reports.Markdown(w, report) }))
+	}
+	switch {
+	case err != nil:
+	case f.asJSON:
+		err = reports.JSON(cmd.OutOrStdout(), report)
+	case f.annotations:
+		err = reports.Annotations(cmd.OutOrStdout(), report)
+	default:
+		err = printReport(cmd, report)
 	}
 	if err != nil {
 		return err

@@ -45,7 +45,7 @@ func newRulesTestCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
 			report, err := ruletest.Run(files, focus)
-			return deliver(report, err, junit, files[0], func() error { return printReport(cmd, report) })
+			return (&outputFlags{junit: junit}).deliver(cmd, report, err, files[0])
 		},
 	}
 	cmd.Flags().StringVar(&focus, "focus", "", "run only the tests whose names match this `regexp`")

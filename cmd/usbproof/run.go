@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -57,7 +58,13 @@ func (f *runFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.Focus, "focus", "", "run only the specs whose name matches this `regexp`")
 	flags.StringVar(&f.Label, "label", "", "run only the specs whose labels match this Ginkgo `filter`")
 	flags.Uint32Var(&f.Seed, "seed", 0, "replay the random choices of the run that reported this `number`")
+	flags.IntVar(&f.Repeat, "repeat", 1, "test each device this `number` of times, and say how often each check failed")
+	registerSet(cmd, &f.Options)
 	flags.BoolVar(&f.list, "list", false, "list the specs that would run, and touch no device")
+}
+
+func registerSet(cmd *cobra.Command, options *harness.Options) {
+	cmd.Flags().StringArrayVar(&options.Set, "set", nil, "give ${NAME} in the bench file a value, as `NAME=VALUE` (repeatable)")
 }
 
 func (f *runFlags) run(cmd *cobra.Command, bench string, host harness.Host) error {
@@ -66,6 +73,9 @@ func (f *runFlags) run(cmd *cobra.Command, bench string, host harness.Host) erro
 }
 
 func (f *runFlags) runWith(cmd *cobra.Command, bench string, run func(context.Context, harness.Options) (*verdict.Report, error)) error {
+	if f.Repeat < 1 {
+		return errors.New("--repeat must be at least 1")
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return fmt.Errorf("find this program, to start it as the worker: %w", err)

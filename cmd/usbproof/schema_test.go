@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
@@ -38,7 +39,7 @@ func validator(t *testing.T, kind string) func(text string) error {
 	}
 	return func(text string) error {
 		var root yaml.Node
-		if err := yaml.Unmarshal([]byte(text), &root); err != nil {
+		if err := yaml.Unmarshal([]byte(regexp.MustCompile(`\$?\$\{(\w+)\}`).ReplaceAllString(text, "$1")), &root); err != nil {
 			t.Fatal(err)
 		}
 		keepDatesAsText(&root)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/usbproof/usbproof/internal/meter"
@@ -29,7 +30,7 @@ func judgeFiles(paths []string, options Options, report *verdict.Report) error {
 			return fmt.Errorf("--device: %w", err)
 		}
 	}
-	j, err := judgeCapture(paths, namesBeside(paths), set, selection, options.Progress)
+	j, err := judgeCapture(paths, namesBeside(paths), set, selection, options)
 	if err != nil {
 		return err
 	}
@@ -73,18 +74,30 @@ type judgement struct {
 	notes   []string
 }
 
-func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selection, progress io.Writer) (*judgement, error) {
+func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selection, options Options) (*judgement, error) {
 	checker := set.NewChecker()
-	summary, err := Track(checker, progress, paths...)
+	observer, tell := trace.Observer(checker), func([]Named) {}
+	if options.Beside != nil {
+		var beside trace.Observer
+		beside, tell = options.Beside(selection.Name)
+		observer = both{checker, beside}
+	}
+	summary, err := Track(observer, options.Progress, paths...)
 	if err != nil {
 		return nil, err
 	}
+	attached := files
 	if paths[0] == tracefile.StandardInput {
-		j := judge(checker, summary, nil, set, selection)
-		j.files = files
-		return j, nil
+		attached = nil
 	}
-	return judge(checker, summary, files, set, selection), nil
+	j := judge(checker, summary, attached, set, selection)
+	j.files = files
+	var named []Named
+	for _, d := range j.devices {
+		named = append(named, Named{d.Name, summary.Devices[slices.IndexFunc(summary.Devices, func(t *trace.Device) bool { return t.Index == d.Index })]})
+	}
+	tell(named)
+	return j, nil
 }
 
 // judge attaches the files to each result.

@@ -4,17 +4,13 @@ package gate
 
 import (
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/usbproof/usbproof/internal/runfolder"
-	"github.com/usbproof/usbproof/reports"
 	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/verdict"
 )
 
@@ -26,6 +22,15 @@ type Options struct {
 	Device string
 	// Progress, if not nil, is told how a long capture is getting on.
 	Progress io.Writer
+	// Beside, if not nil, gives an observer for each capture, and a function that is then told the devices' names.
+	// The bench name is "" outside a run.
+	Beside func(benchName string) (trace.Observer, func([]Named))
+}
+
+// Named is a device of a trace, with its name in the report.
+type Named struct {
+	Name   string
+	Device *trace.Device
 }
 
 // Check judges the files of a capture, or a run folder. An error means that the input cannot be read.
@@ -40,13 +45,18 @@ func Check(options Options, paths ...string) (*verdict.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	Conclude(report)
+	return report, nil
+}
+
+// Conclude sets a report's verdict.
+func Conclude(report *verdict.Report) {
 	if report.Verdict = verdict.Overall(report.Results); report.Verdict == verdict.Inconclusive && !hasOutcome(report.Results, verdict.Inconclusive) {
 		// A CI server must see an error too, and not only skips.
 		report.Results = append(report.Results, verdict.Result{
 			Name: "checks", Kind: verdict.Rig, Outcome: verdict.Inconclusive, Message: "nothing was checked: every spec and rule was skipped",
 		})
 	}
-	return report, nil
 }
 
 func isFolder(path string) bool {
@@ -56,40 +66,6 @@ func isFolder(path string) bool {
 
 func hasOutcome(results []verdict.Result, o verdict.Outcome) bool {
 	return slices.ContainsFunc(results, func(r verdict.Result) bool { return r.Outcome == o })
-}
-
-// Unreadable is the report for input that could not be judged at all.
-func Unreadable(err error) *verdict.Report {
-	message, detail, _ := strings.Cut(err.Error(), "\n")
-	return &verdict.Report{
-		Schema: verdict.Schema, Verdict: verdict.Inconclusive, Devices: []verdict.Device{}, Captures: []verdict.Capture{},
-		Results: []verdict.Result{{Name: "input", Kind: verdict.Rig, Outcome: verdict.Inconclusive, Message: message, Detail: detail}},
-	}
-}
-
-// Publish judges a run folder and writes the reports into it.
-func Publish(dir string) (*verdict.Report, error) {
-	report, err := Check(Options{}, dir)
-	if err != nil {
-		report = Unreadable(err)
-	}
-	return report, errors.Join(err,
-		WriteJUnit(filepath.Join(dir, runfolder.JUnitFile), report, dir),
-		reports.WriteFile(filepath.Join(dir, runfolder.ResultFile), func(w io.Writer) error { return reports.JSON(w, report) }))
-}
-
-// WriteJUnit writes the report on a capture file or a run folder, with the captures attached from where they lie.
-func WriteJUnit(file string, report *verdict.Report, input string) error {
-	folder := input
-	if !isFolder(input) {
-		folder = filepath.Dir(input)
-	}
-	if here, err := os.Getwd(); err == nil && filepath.IsAbs(folder) {
-		if relative, err := filepath.Rel(here, folder); err == nil && filepath.IsLocal(relative) {
-			folder = relative
-		}
-	}
-	return reports.WriteFile(file, func(w io.Writer) error { return reports.JUnit(w, report, filepath.ToSlash(folder)) })
 }
 
 func fingerprint(set *rules.Set) string {

@@ -11,6 +11,7 @@ import (
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/yamldoc"
 	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/verdict"
 )
 
@@ -33,20 +34,66 @@ func judgeRun(dir string, options Options, report *verdict.Report) error {
 		if err != nil {
 			return err
 		}
-		attempts := d.Attempts
-		if len(attempts) == 0 {
-			attempts = []*runfolder.Attempt{{Problems: []runfolder.Problem{{Message: "the run ended before this device's turn"}}, Ended: true}}
-		}
-		for i, a := range attempts {
-			first := len(report.Results)
-			judgeAttempt(dir, d, a, set, options, report)
-			for j := first; j < len(report.Results); j++ {
-				report.Results[j].Attempt = i + 1
-			}
-		}
+		judgeDevice(dir, d, set, options, report)
 	}
 	report.Results = append(report.Results, rigResult("run", "", run.Problems, run.Ended))
 	return nil
+}
+
+func judgeDevice(dir string, d *runfolder.Device, set *rules.Set, options Options, report *verdict.Report) {
+	attempts := d.Attempts
+	if len(attempts) == 0 {
+		attempts = []*runfolder.Attempt{{Problems: []runfolder.Problem{{Message: "the run ended before this device's turn"}}, Ended: true}}
+	}
+	var repeats [][]verdict.Result
+	described, firmware := []verdict.Device{}, runfolder.Firmware{}
+	for i, a := range attempts {
+		var own verdict.Report
+		judgeAttempt(dir, d, a, set, options, &own)
+		for j := range own.Results {
+			own.Results[j].Attempt = i + 1
+		}
+		report.Captures = append(report.Captures, own.Captures...)
+		// The journal's word is not enough, since other rules may find a fault in the same capture.
+		if i+1 < len(attempts) && attempts[i+1].Retry && isRigFault(a, own.Results) {
+			report.Results = append(report.Results, retried(d.Name, i+1, a, own.Results))
+			continue
+		}
+		repeats, firmware = append(repeats, own.Results), *cmp.Or(a.Firmware, &firmware)
+		for _, device := range own.Devices {
+			described = append(slices.DeleteFunc(described, func(other verdict.Device) bool { return other.Name == device.Name }), device)
+		}
+		for _, note := range own.Notes {
+			if !slices.Contains(report.Notes, note) {
+				report.Notes = append(report.Notes, note)
+			}
+		}
+	}
+	if !slices.ContainsFunc(described, func(device verdict.Device) bool { return device.Name == d.Name }) {
+		described = append(described, verdict.Device{Name: d.Name})
+	}
+	for _, device := range described {
+		device.Host, device.Version, device.ImageSHA256 = report.Host, firmware.Version, firmware.SHA256
+		report.Devices = append(report.Devices, device)
+	}
+	report.Results = append(report.Results, joinRepeats(repeats)...)
+}
+
+const linkSpeed = "link speed"
+
+// checkSpeed blames nobody, since a cable, a hub or the firmware can each make a link slow.
+func checkSpeed(d *runfolder.Device, devices []verdict.Device) []verdict.Result {
+	if d.Speed == usb.SpeedUnknown || len(devices) == 0 {
+		return nil
+	}
+	var speed usb.Speed
+	_ = speed.UnmarshalText([]byte(devices[len(devices)-1].Speed)) // It stays unknown.
+	r := verdict.Result{Name: linkSpeed, Device: d.Name, Kind: verdict.Rig, Outcome: verdict.Pass, Message: speed.String() + " speed"}
+	if speed < d.Speed {
+		r.Outcome, r.Message = verdict.Inconclusive, fmt.Sprintf("the link has %s speed, and the bench expects %s", speed, d.Speed)
+		r.Detail = "Check the cable, the hub and the port. If other devices are fast there, it is the firmware's or the board's speed negotiation."
+	}
+	return []verdict.Result{r}
 }
 
 // RunCapture returns the capture files and the rules of one device's last attempt in a run
@@ -111,10 +158,11 @@ func judgeAttempt(dir string, d *runfolder.Device, a *runfolder.Attempt, set *ru
 	var j *judgement
 	err := errors.New("nothing was captured")
 	if len(a.Captures) > 0 {
-		j, err = judgeCapture(pathsOf(dir, a), a.Captures, set, rules.Selection{Name: d.Name}, options.Progress)
+		j, err = judgeCapture(pathsOf(dir, a), a.Captures, set, rules.Selection{Name: d.Name}, options)
 	}
 	if err == nil {
 		j.addTo(report)
+		report.Results = append(report.Results, checkSpeed(d, j.devices)...)
 	} else {
 		for _, name := range set.Names() {
 			report.Results = append(report.Results, verdict.Result{Name: name, Device: d.Name, Kind: verdict.Rule, Outcome: verdict.Inconclusive, Message: err.Error()})
@@ -164,7 +212,7 @@ func rigResult(name, device string, problems []runfolder.Problem, ended bool) ve
 		}
 	}
 	if !ended {
-		messages = append(messages, "the run did not finish: it was killed, or is still under way")
+		messages = append(messages, unfinished)
 	}
 	if len(messages) > 0 {
 		r.Outcome = verdict.Inconclusive

@@ -86,6 +86,9 @@ func init() {
 	}
 }
 
+// Wireshark calls a descriptor malformed if only a part of it was asked for.
+const notAPartialDescriptor = "!(_ws.malformed && usb.transfer_type == 2 && usb.urb_type == 'C' && usb.data_len < 256)"
+
 const daqBench = "../../examples/daq/bench.yaml"
 
 var daqSymptoms = map[device.Fault]symptom{
@@ -113,7 +116,7 @@ func checkHealthy(t *testing.T, o outcome, simulated bool) {
 	t.Run("in Wireshark", func(t *testing.T) {
 		_, err := exec.LookPath("tshark")
 		require(t, err)
-		output, err := exec.Command("tshark", "-r", path, "-T", "fields", "-e", "usb.transfer_type", "-e", "_ws.malformed").Output()
+		output, err := exec.Command("tshark", "-r", path, "-Y", notAPartialDescriptor, "-T", "fields", "-e", "usb.transfer_type", "-e", "_ws.malformed").Output()
 		kinds := slices.Compact(slices.Sorted(strings.FieldsSeq(string(output))))
 		if err != nil || !slices.Equal(kinds, []string{"0x00", "0x01", "0x02", "0x03"}) {
 			t.Errorf("want the four transfer types and nothing malformed, got %q (%v)", kinds, err)

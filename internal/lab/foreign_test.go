@@ -1,8 +1,6 @@
 package lab_test
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -62,8 +60,9 @@ func TestKernelForeignDevices(t *testing.T) {
 			}
 		}
 	})
-	before, _ := os.ReadFile(filepath.Join(string(runs), "drivers.before"))
-	if after, _ := os.ReadFile(filepath.Join(string(runs), "drivers.after")); string(after) != string(before) || !strings.Contains(string(before), "usb-storage") {
-		t.Errorf("the drivers were\n%s\nand are\n%s", before, after)
+	runs.check(t, "killed-worker", func(t *testing.T, o outcome) { o.expect(t, 3) })
+	before, during, after := runs.read("drivers.before"), runs.read("drivers.during"), runs.read("drivers.after")
+	if after != before || during == before || !strings.Contains(before, "usb-storage") {
+		t.Errorf("the drivers were\n%s\nthen\n%s\nand are\n%s", before, during, after)
 	}
 }

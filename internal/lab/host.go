@@ -75,8 +75,7 @@ func (h *Host) Locate(port usb.Port) (trace.Place, error) {
 	return place, nil
 }
 
-// Reserve has nothing to do: no other run can reach this host.
-func (h *Host) Reserve(usb.Port) (release func(), err error) { return func() {}, nil }
+func (h *Host) Locks() string { return "" }
 
 func (h *Host) InUse(trace.Attached) error { return nil }
 

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"sync"
 	"time"
 
@@ -19,6 +20,7 @@ const (
 	JournalFile = "journal.jsonl"
 	JUnitFile   = "junit.xml"
 	ResultFile  = "result.json"
+	SummaryFile = "summary.md"
 	lockFile    = ".lock"
 )
 
@@ -42,10 +44,11 @@ func Create(dir string, start Start) (*Folder, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another run is writing to %s; choose a different folder with --out", dir)
 	}
-	err := clearEarlierRun(dir)
-	if err == nil {
-		f.journal, err = os.OpenFile(f.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
-	}
+	// The journal goes first, so that no report can be rebuilt from it if this run is killed here.
+	earlier, _ := Read(dir)
+	var err error
+	f.journal, err = os.OpenFile(f.Path(JournalFile), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	err = errors.Join(err, clearEarlierRun(dir, earlier))
 	if err == nil {
 		start.Version = version
 		err = f.Append(Entry{Start: &start})
@@ -56,9 +59,22 @@ func Create(dir string, start Start) (*Folder, error) {
 	return f, nil
 }
 
-func clearEarlierRun(dir string) error {
-	stale := []string{JUnitFile, ResultFile}
-	if earlier, err := Read(dir); err == nil {
+// Reports lists the files that are written from the rest.
+var Reports = []string{ResultFile, SummaryFile, JUnitFile}
+
+// IfIdle calls do unless a run is writing to the folder, and keeps any from starting meanwhile.
+func IfIdle(dir string, do func() error) (idle bool, err error) {
+	lock := flock.New(filepath.Join(dir, lockFile))
+	if idle, err = lock.TryLock(); idle {
+		err = errors.Join(do(), lock.Unlock())
+	}
+	return idle, err
+}
+
+func clearEarlierRun(dir string, earlier *Run) error {
+	halfWritten, _ := fs.Glob(os.DirFS(dir), ".usbproof-*.tmp")
+	stale := slices.Concat(Reports, halfWritten)
+	if earlier != nil {
 		for _, name := range earlier.files() {
 			errorReports, _ := fs.Glob(os.DirFS(dir), name+".*.wer")
 			stale = append(append(stale, name), errorReports...)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
 	"github.com/usbproof/usbproof/verdict"
 )
 
@@ -29,6 +30,10 @@ type Entry struct {
 	Plan *Plan `json:"plan,omitempty"`
 	// Found is the device that the attempt runs on.
 	Found *trace.Attached `json:"found,omitempty"`
+	// Retry starts an attempt that replaces the one before.
+	Retry bool `json:"retry,omitempty"`
+	// Firmware is what the device has been seen to run.
+	Firmware *Firmware `json:"firmware,omitempty"`
 	// Capture is a file of the attempt, relative to the folder, with forward slashes.
 	Capture string `json:"capture,omitempty"`
 	// WorkerPID and Log describe the process that runs the specs. A command has a Log too.
@@ -53,6 +58,8 @@ type Start struct {
 	OS        string `json:"os"`
 	Simulated bool   `json:"simulated,omitempty"`
 	Seed      uint32 `json:"seed,omitempty"`
+	// Set has the values that were put into the bench, as NAME=VALUE.
+	Set []string `json:"set,omitempty"`
 	// BenchFile is the name of the bench file, and Bench its text.
 	BenchFile string `json:"bench_file,omitempty"`
 	Bench     string `json:"bench,omitempty"`
@@ -63,6 +70,14 @@ type Plan struct {
 	// Suites are those selected. One of which no spec ran makes the run inconclusive.
 	Suites []string      `json:"suites"`
 	Rules  rules.Sources `json:"rules"`
+	// Speed is the least that the link must have.
+	Speed usb.Speed `json:"speed,omitempty"`
+}
+
+// Firmware is what the bench expected, and the device had.
+type Firmware struct {
+	Version string `json:"version,omitempty"`
+	SHA256  string `json:"sha256,omitempty"`
 }
 
 // Spec names one spec.
@@ -76,4 +91,6 @@ type Problem struct {
 	// Message is one line, and Detail the remedy or a log's tail.
 	Message string `json:"message"`
 	Detail  string `json:"detail,omitempty"`
+	// Retriable is set if the firmware cannot have caused it.
+	Retriable bool `json:"retriable,omitempty"`
 }

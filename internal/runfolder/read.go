@@ -35,6 +35,8 @@ type Device struct {
 // Attempt is one go at a device.
 type Attempt struct {
 	Found     *trace.Attached
+	Retry     bool
+	Firmware  *Firmware
 	Captures  []string
 	WorkerPID int
 	Logs      []string
@@ -126,7 +128,7 @@ func (d *Device) add(e *Entry) error {
 	if e.Log != "" {
 		a.Logs = append(a.Logs, e.Log)
 	}
-	a.WorkerPID = cmp.Or(e.WorkerPID, a.WorkerPID)
+	a.WorkerPID, a.Firmware, a.Retry = cmp.Or(e.WorkerPID, a.WorkerPID), cmp.Or(e.Firmware, a.Firmware), a.Retry || e.Retry
 	if e.Result != nil {
 		a.Results = append(a.Results, *e.Result)
 	}

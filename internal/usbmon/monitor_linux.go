@@ -71,7 +71,7 @@ func explainOpen(node string, err error) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("open %s: %w (load the module: sudo modprobe usbmon; a container also needs --device %[1]s)", node, err)
 	case errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("open %s: %w (run as root, or grant access: sudo setfacl -m u:$USER:r %[1]s)", node, err)
+		return fmt.Errorf("open %s: %w (usbproof doctor prints the udev rule that grants access)", node, err)
 	}
 	return fmt.Errorf("open %s: %w", node, err)
 }

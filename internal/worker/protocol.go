@@ -23,6 +23,8 @@ type Job struct {
 	Workloads workloads.Plan
 	Selection Selection
 	Seed      uint32
+	// Restore has it only give the device back to its drivers.
+	Restore bool
 	// Linked is set if the device is reached over a second connection.
 	Linked bool
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/usbproof/usbproof/internal/worker"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/workloads"
+	"github.com/usbproof/usbproof/workloads/libusb"
 )
 
 const (
@@ -43,6 +44,9 @@ func Serve(ctx context.Context, open Opener) error {
 	s, err := connect(ctx, pipes[0])
 	if err != nil {
 		return err
+	}
+	if s.client.Job.Restore {
+		return libusb.Restore(s.client.Job.Device)
 	}
 	go s.exitIfOrphaned()
 	if open == nil {
@@ -113,9 +117,11 @@ func (s *job) serve(open Opener, link io.ReadWriteCloser) error {
 		return nil
 	}
 	s.send(worker.Report{Specs: planned})
-	device, err := open(s.client.Job.Device, link)
-	if err != nil {
-		return err
+	device, openErr := open(s.client.Job.Device, link)
+	if openErr != nil {
+		if device = ifMalformed(s.client.Job.Device, openErr); device == nil {
+			return openErr
+		}
 	}
 	s.device = device
 	// These come after the preview, which forgets nodes that are in no container.
@@ -130,7 +136,7 @@ func (s *job) serve(open Opener, link io.ReadWriteCloser) error {
 		}
 	})
 	ginkgo.RunSpecs(resultsAreSent{}, description, suite, reporter)
-	return nil
+	return openErr
 }
 
 // resultsAreSent stands in for a testing.T. The supervisor has each result already.

@@ -166,3 +166,17 @@ func (d *device) restore() error {
 	}
 	return nil
 }
+
+func restore(attached trace.Attached) error {
+	opened, err := open(attached)
+	if err != nil {
+		return err
+	}
+	d := opened.(*device)
+	d.foundConfiguration, d.foundDrivers = int(attached.Configuration), nil
+	err = d.restore()
+	for _, i := range d.opened.Desc.Configs[d.foundConfiguration].Interfaces {
+		_ = d.handle.attachDriver(i.Number) // It has one already, or the kernel has none for it.
+	}
+	return errors.Join(err, d.Close())
+}

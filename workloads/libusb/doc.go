@@ -12,5 +12,9 @@ import (
 // It detaches no kernel driver before an interface is claimed. It raises GOMAXPROCS to 4 if that is less.
 func Open(attached trace.Attached) (workloads.Device, error) { return open(attached) }
 
+// Restore selects the configuration that the device had, and has the kernel bind a driver to each interface that it has one for.
+// It is for a device whose program ended without closing it.
+func Restore(attached trace.Attached) error { return restore(attached) }
+
 // Version says which libusb the program has, or that it has none.
 func Version() (string, error) { return version() }

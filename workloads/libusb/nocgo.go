@@ -14,3 +14,8 @@ var errNoLibusb = errors.New("this usbproof was built without libusb, so it cann
 func open(trace.Attached) (workloads.Device, error) { return nil, errNoLibusb }
 
 func version() (string, error) { return "", errNoLibusb }
+
+func restore(attached trace.Attached) error {
+	_, err := open(attached)
+	return err
+}

@@ -100,12 +100,13 @@ func (d *Device) vendorRequest(s usb.Setup, data []byte) (reply []byte, ok bool)
 
 func (d *Device) standardRequest(s usb.Setup) (reply []byte, ok bool) {
 	hasInterface := d.configuration != 0 && s.Index == 0
-	// The device is not told of a reset, but only after one does a host read 64 bytes of its descriptor and then 18.
-	if d.lastRequest == usb.ReadDescriptor(usb.DescriptorDevice, 0, 64) && s == usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize) {
-		d.stuck = false
+	// The device is not told of a reset, but only around one does a host read 64 bytes of its descriptor, pause, and read 18.
+	const resetTime = 45 * time.Millisecond
+	if d.lastRequest == usb.ReadDescriptor(usb.DescriptorDevice, 0, 64) && d.now.Sub(d.lastRequestAt) > resetTime && s == usb.ReadDescriptor(usb.DescriptorDevice, 0, usb.DeviceDescriptorSize) {
+		d.stuck, d.resets = false, d.resets+1
 	}
 	if !s.IsStandard(usb.SetAddress) {
-		d.lastRequest = s
+		d.lastRequest, d.lastRequestAt = s, d.now
 	}
 	if d.stuck && d.fault == stallSticks && s.Length != 64 && !s.IsStandard(usb.SetAddress) {
 		return nil, false

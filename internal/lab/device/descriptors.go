@@ -27,8 +27,6 @@ const (
 	// streamingAlternate adds the isochronous endpoints to those of setting 0.
 	streamingAlternate = 1
 	endpointSize       = 7
-	// selectionsBeforeResets is how often the host and set-configuration send SET_CONFIGURATION.
-	selectionsBeforeResets = 4
 )
 
 // The string indexes.
@@ -70,7 +68,7 @@ func (d *Device) descriptor(kind usb.DescriptorType, index uint8) []byte {
 func (d *Device) stringDescriptor(index uint8) []byte {
 	const usEnglish = "\u0409"
 	texts := [...]string{stringLanguages: usEnglish, stringManufacturer: "usbproof", stringProduct: "Virtual device", stringSerial: d.identity.Serial}
-	if d.fault == resetRenames && d.selections > selectionsBeforeResets {
+	if d.fault == resetRenames && d.resets > 1 {
 		texts[stringProduct] = "Bootloader"
 	}
 	b := usb.StringDescriptor(texts[index])

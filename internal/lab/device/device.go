@@ -65,6 +65,8 @@ type Device struct {
 	// selections counts SET_CONFIGURATION. stuck is for a defect that lasts until a reset.
 	selections        int
 	stuck, haltSticks bool
+	resets            int
+	lastRequestAt     time.Time
 	lastRequest       usb.Setup
 	// silent is set when the plug is pulled, and gone once the host has noticed.
 	silent, gone bool

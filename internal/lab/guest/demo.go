@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -124,6 +125,10 @@ func demoScript(options harness.Options, fault device.Fault) (string, error) {
 	for _, file := range options.Rules {
 		arguments = append(arguments, "--rules", filepath.Clean(file))
 	}
+	arguments = append(arguments, "--repeat", fmt.Sprint(max(options.Repeat, 1)))
+	for _, value := range options.Set {
+		arguments = append(arguments, "--set", value)
+	}
 	for _, suite := range options.Suites {
 		arguments = append(arguments, "--suite", suite)
 	}
@@ -151,7 +156,7 @@ func bringBack(results, out string) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if name == runfolder.JUnitFile || name == runfolder.ResultFile || strings.HasPrefix(name, ".") {
+		if slices.Contains(runfolder.Reports, name) || strings.HasPrefix(name, ".") {
 			continue
 		}
 		content, err := os.ReadFile(filepath.Join(results, name))

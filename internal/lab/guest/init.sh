@@ -3,7 +3,7 @@
 # status to the host, and powers off. A line on the console stops the job.
 /bin/busybox --install -s /bin
 export PATH=/bin HOME=/root
-mkdir -p /proc /sys /dev /tmp /run/lock /root /results /host
+mkdir -p /etc /proc /sys /dev /tmp /run/lock /root /results /host
 mount -t devtmpfs dev /dev
 mount -t proc proc /proc
 mount -t sysfs sys /sys

@@ -49,7 +49,19 @@ foreign() {
 	sleep 5
 	bound_drivers >/results/drivers.before
 	run foreign testdata/foreign.bench.yaml
+	killed_worker
 	bound_drivers >/results/drivers.after
+}
+
+# The worker is killed while it has the keyboard, whose driver must still come back.
+killed_worker() {
+	start killed-worker testdata/polling.bench.yaml
+	local supervisor=$!
+	until grep -q hid-polling /results/killed-worker/*.pcapng 2>/dev/null || ! kill -0 $supervisor; do sleep 0.1; done
+	sleep 0.5
+	bound_drivers >/results/drivers.during
+	kill -KILL "$(sed -n 's/.*"worker_pid":\([0-9]*\).*/\1/p' /results/killed-worker/journal.jsonl)"
+	finish killed-worker $supervisor
 }
 
 bound_drivers() { ls -d /sys/bus/usb/drivers/*/*:*; }

@@ -1,0 +1,2 @@
+self-hosted-runner:
+  labels: [rig-1, rig-2]

@@ -1,0 +1,73 @@
+# Tests a firmware build on each rig every night, and releases a tag only if all of them pass.
+# Copy this file to .github/workflows, and change the build step, the rigs and the device's name.
+name: nightly
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: make firmware
+      - uses: actions/upload-artifact@v4
+        with: {name: firmware, path: build/widget.bin, if-no-files-found: error}
+
+  test:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        rig: [rig-1, rig-2]
+    runs-on: [self-hosted, "${{ matrix.rig }}"]
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with: {name: firmware, path: build}
+      # With exec, a cancelled job's signal reaches usbproof, which then still writes its reports.
+      - run: exec usbproof run bench.yaml --set image=build/widget.bin --out usbproof-run
+        timeout-minutes: 50
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: {name: "run-${{ matrix.rig }}", path: usbproof-run}
+
+  gate:
+    needs: [build, test]
+    if: ${{ !cancelled() && needs.build.result == 'success' }}
+    runs-on: [self-hosted]
+    steps:
+      - run: rm -rf runs build
+      - uses: actions/download-artifact@v4
+        with: {name: firmware, path: build}
+      - uses: actions/download-artifact@v4
+        with: {pattern: run-*, path: runs}
+      - run: >-
+          usbproof merge runs/* --expect widget@rig-1,widget@rig-2 --image build/widget.bin
+          --junit junit.xml --markdown summary.md --annotations
+      - run: cat summary.md >>"$GITHUB_STEP_SUMMARY"
+        if: always()
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with: {name: gate, path: junit.xml}
+
+  release:
+    needs: gate
+    if: startsWith(github.ref, 'refs/tags/v')
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with: {name: firmware}
+      - run: gh release create "$GITHUB_REF_NAME" widget.bin --repo "$GITHUB_REPOSITORY"
+        env:
+          GH_TOKEN: ${{ github.token }}

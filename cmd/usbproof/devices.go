@@ -1,0 +1,45 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/harness"
+	"github.com/usbproof/usbproof/internal/safetext"
+)
+
+func newDevicesCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "devices",
+		Short: "List the attached devices, without opening any",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			all, err := harness.Devices(cmd.Context(), harness.System())
+			switch {
+			case err != nil:
+				cmd.PrintErrln(safetext.Line(err.Error()))
+				return exitInconclusive
+			case asJSON:
+				return json.NewEncoder(cmd.OutOrStdout()).Encode(all)
+			}
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			fmt.Fprintln(table, "port\tid\tserial\tspeed\tdriver\tprofile\tproduct")
+			for _, d := range all {
+				if d.InUse != "" {
+					d.Product += " (" + d.InUse + ")"
+				}
+				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", d.Port, d.ID, cmp.Or(safetext.Line(d.Serial), "-"), d.Speed,
+					cmp.Or(safetext.Line(strings.Join(d.Drivers, ",")), "-"), cmp.Or(d.Profile, "-"), safetext.Line(strings.TrimSpace(d.Product)))
+			}
+			return table.Flush()
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print them as JSON")
+	return cmd
+}

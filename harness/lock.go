@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+)
+
+// LocksVariable names the environment variable with the folder for locks, where runs do not share the usual one.
+const LocksVariable = "USBPROOF_LOCKS"
+
+// deviceLock is held while a device is flashed too, when no port may show it.
+func (s selector) deviceLock() string {
+	return fmt.Sprintf("device-%.8x", sha256.Sum256([]byte(s.String())))
+}
+
+// lock keeps other runs away until the attempt ends, or this process does.
+func (a *attempt) lock(ctx context.Context, name, what string) error {
+	folder := os.Getenv(LocksVariable)
+	if folder == "" {
+		if folder = a.Host.Locks(); folder == "" {
+			return nil
+		}
+	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return fmt.Errorf("lock %s: %w (set %s to a folder that all runs share)", what, err, LocksVariable)
+	}
+	path := filepath.Join(folder, "usbproof-"+filepath.Base(name))
+	lock := lockAt(path + ".lock")
+	locked, err := lock.TryLock()
+	if err == nil && !locked {
+		a.progress.say(a.device.name, fmt.Sprintf("waiting up to %s for %s, which is held by %s", a.device.lockWait, what, holderOf(path)))
+		waiting, cancel := context.WithTimeout(ctx, a.device.lockWait)
+		defer cancel()
+		if locked, err = lock.TryLockContext(waiting, findInterval); !locked && waiting.Err() != nil {
+			return fmt.Errorf("%s is busy: after %s it is still held by %s", what, a.device.lockWait, holderOf(path))
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("lock %s: %w", what, err)
+	}
+	// The note only labels the lock, so it does not matter if it cannot be written, or outlives a killed run.
+	out, _ := filepath.Abs(a.Out)
+	note := fmt.Sprintf("process %d, since %s, writing to %s", os.Getpid(), time.Now().Format(time.DateTime), out)
+	_ = os.Remove(path + ".holder")
+	_ = os.WriteFile(path+".holder", []byte(note), 0o644)
+	a.releases = append(a.releases, func() {
+		_ = os.Remove(path + ".holder")
+		_ = lock.Unlock() // The end of the process would release it too.
+	})
+	return nil
+}
+
+func lockAt(path string) *flock.Flock {
+	options := []flock.Option{flock.SetPermissions(0o644)}
+	if _, err := os.Stat(path); err == nil {
+		// In a sticky folder even root may not open another user's file with O_CREAT.
+		options = append(options, flock.SetFlag(os.O_RDONLY))
+	}
+	return flock.New(path, options...)
+}
+
+func holderOf(path string) string {
+	note, _ := os.ReadFile(path + ".holder")
+	if len(note) == 0 {
+		return "another run"
+	}
+	return safetext.Line(strings.TrimSpace(string(note)))
+}

@@ -1,0 +1,83 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/internal/runfolder"
+)
+
+// runAll tests the devices of each bus in turn, and the buses at once. Those that are on no bus yet come last.
+func (r *runner) runAll(ctx context.Context, devices []*benchDevice) {
+	var lanes [][]*benchDevice
+	var buses []uint16
+	var rest []*benchDevice
+	for _, d := range devices {
+		bus := uint16(0)
+		if len(devices) > 1 && !d.alone {
+			bus = r.busOf(ctx, d)
+		}
+		switch i := slices.Index(buses, bus); {
+		case bus == 0:
+			rest = append(rest, d)
+		case i < 0:
+			buses, lanes = append(buses, bus), append(lanes, []*benchDevice{d})
+		default:
+			lanes[i] = append(lanes[i], d)
+		}
+	}
+	var running sync.WaitGroup
+	for _, lane := range lanes {
+		running.Go(func() { r.runLane(ctx, lane, len(lanes) == 1) })
+	}
+	running.Wait()
+	r.runLane(ctx, rest, true)
+}
+
+// busOf returns zero if it cannot tell. Whatever is wrong is reported in the device's turn.
+func (r *runner) busOf(ctx context.Context, d *benchDevice) uint16 {
+	if d.hasBus() {
+		place, _ := r.Host.Locate(d.port)
+		return place.Bus
+	}
+	if _, match, _ := (&attempt{runner: r, device: d}).lookInAnyMode(ctx); match != nil {
+		return match.Bus
+	}
+	return 0
+}
+
+func (r *runner) runLane(ctx context.Context, devices []*benchDevice, hasTerminal bool) {
+	shown := newProgress(r.Progress, &r.printing)
+	shown.terminal = shown.terminal && hasTerminal
+	for _, d := range devices {
+		if ctx.Err() != nil {
+			r.append(runfolder.Entry{Device: d.name, Problem: problemOf(fmt.Errorf("not run: %w", interruption(ctx)))})
+		} else {
+			r.runDevice(ctx, d, shown)
+		}
+	}
+}
+
+// runDevice makes an attempt for each repeat, and one more for each rig fault that may be retried.
+func (r *runner) runDevice(ctx context.Context, d *benchDevice, shown *progress) {
+	retries, retry := d.retries, false
+	for number, done := 1, 0; done < max(r.Repeat, 1) && r.journalFailure() == nil; number++ {
+		a := &attempt{runner: r, device: d, number: number, progress: shown, cycles: number > 1 && len(d.powerCycle) > 0, flashes: !d.flashed && len(d.flash) > 0}
+		if retry {
+			a.journal(runfolder.Entry{Retry: true})
+			shown.say(d.name, fmt.Sprintf("attempt %d, after a fault of the rig", number))
+		} else if r.Repeat > 1 {
+			shown.say(d.name, fmt.Sprintf("run %d of %d", done+1, r.Repeat))
+		}
+		a.run(ctx)
+		if retry = retries > 0 && ctx.Err() == nil && gate.MayRetry(r.Out, d.name); retry {
+			retries--
+		} else if done++; done < r.Repeat && (ctx.Err() != nil || !a.reached) {
+			r.append(runfolder.Entry{Device: d.name, Problem: &runfolder.Problem{Message: fmt.Sprintf("only %d of %d runs were made", done, r.Repeat)}})
+			return
+		}
+	}
+}

@@ -1,0 +1,162 @@
+// Package compare sets a run or a capture against a known-good one.
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Options say what counts as a regression.
+type Options struct {
+	gate.Options
+	// Latency is the share by which one may rise, and Throughput that by which one may fall.
+	Latency, Throughput float64
+}
+
+// The groups of a comparison's results.
+const checks, figures, setUp = "checks", "performance", "set-up"
+
+// Compare fails on what is worse in the new side. An error means that one of them cannot be read.
+func Compare(options Options, basePath, newPath string) (*verdict.Report, error) {
+	base, err := readSide(options.Options, basePath)
+	if err != nil {
+		return nil, err
+	}
+	now, err := readSide(options.Options, newPath)
+	if err != nil {
+		return nil, err
+	}
+	report := *now.Report
+	report.Results, report.Seed, report.Simulated = nil, 0, base.Simulated || now.Simulated
+	for _, before := range base.Devices {
+		after, found := now.device(before.Name)
+		if !found && len(base.Devices) == 1 && len(now.Devices) == 1 {
+			after, found = now.Devices[0], true
+		}
+		if !found {
+			report.Results = append(report.Results, result(checks, "device", verdict.Inconclusive, before.Name, "it is only in the base"))
+			continue
+		}
+		results := slices.Concat(
+			compareChecks(base.ResultsOf(before.Name), now.ResultsOf(after.Name)),
+			compareRigs(base, now, before, after),
+			compareDescriptors(base.samples[before.Name], now.samples[after.Name]),
+			options.compareFigures(base.samples[before.Name], now.samples[after.Name]))
+		for _, r := range results {
+			r.Device = after.Name
+			report.Results = append(report.Results, r)
+		}
+	}
+	// What no device of the base stands beside is as it is: a new device, or the run as a whole.
+	compared := slices.Clone(report.Results)
+	for _, r := range now.Results {
+		isCompared := slices.ContainsFunc(compared, func(c verdict.Result) bool { return c.Device == r.Device })
+		if !isCompared && (r.Outcome == verdict.Fail || r.Outcome == verdict.Inconclusive) {
+			report.Results = append(report.Results, r)
+		}
+	}
+	for _, r := range base.Results {
+		if r.Kind == verdict.Rig && r.Outcome == verdict.Inconclusive {
+			report.Results = append(report.Results, result(setUp, "base "+r.Name, verdict.Inconclusive, "", "the base cannot be relied on: "+r.Message))
+		}
+	}
+	gate.Conclude(&report)
+	return &report, nil
+}
+
+func result(group, name string, outcome verdict.Outcome, device, message string) verdict.Result {
+	return verdict.Result{Kind: verdict.Comparison, Suite: group, Name: name, Outcome: outcome, Device: device, Message: message}
+}
+
+func compareChecks(before, after []verdict.Result) (results []verdict.Result) {
+	find := func(all []verdict.Result, like verdict.Result) verdict.Result {
+		if i := slices.IndexFunc(all, func(r verdict.Result) bool {
+			return r.Name == like.Name && r.Kind == like.Kind && r.Suite == like.Suite
+		}); i >= 0 {
+			return all[i]
+		}
+		return verdict.Result{}
+	}
+	ran := func(r verdict.Result) bool {
+		return r.Outcome != "" && r.Outcome != verdict.Skipped && r.Outcome != verdict.Inconclusive
+	}
+	same := 0
+	for _, r := range after {
+		was, lead := find(before, r), ""
+		switch {
+		case r.Outcome == verdict.Fail && was.Outcome != verdict.Fail:
+			lead = "new failure"
+		case r.Outcome == verdict.Fail:
+			r.Outcome, lead = verdict.Warning, "fails in the base too"
+		case r.Outcome == verdict.Inconclusive && (r.Kind == verdict.Rig || was.Outcome != verdict.Inconclusive):
+			lead = "could not be checked"
+		case r.Outcome == verdict.Inconclusive:
+			r.Outcome, lead = verdict.Warning, "inconclusive in the base too"
+		case r.Outcome == verdict.Skipped && ran(was):
+			r.Outcome, lead = verdict.Inconclusive, "no longer ran"
+			if r.Kind == verdict.Rule {
+				r.Outcome = verdict.Warning // An optional rule had no occasion.
+			}
+		case was.Outcome == verdict.Fail && r.Outcome != verdict.Waived:
+			lead = "fixed"
+		case (r.Outcome == verdict.Warning || r.Outcome == verdict.Waived) && was.Outcome != r.Outcome:
+			lead = "newly " + strings.Replace(string(r.Outcome), "warning", "warned", 1)
+		case ran(r) && ran(was) && r.Kind != verdict.Rig:
+			same++
+		}
+		if lead != "" {
+			r.Kind, r.Suite, r.Message = verdict.Comparison, checks, lead+": "+r.Message
+			results = append(results, r)
+		}
+	}
+	for _, was := range before {
+		if ran(was) && find(after, was).Outcome == "" && (was.Kind == verdict.Spec || was.Kind == verdict.Rule) {
+			results = append(results, result(checks, was.Name, verdict.Inconclusive, "", "no longer ran: it is only in the base"))
+		}
+	}
+	if same > 0 {
+		results = append(results, result(checks, "unchanged", verdict.Pass, "", quantity.Count(same, "check")+" came out as before"))
+	}
+	return results
+}
+
+func compareRigs(base, now *side, before, after verdict.Device) []verdict.Result {
+	var differences []string
+	for _, fact := range [][3]string{
+		{"host", before.Host, after.Host}, {"port", before.Port, after.Port}, {"speed", before.Speed, after.Speed}, {"serial number", before.Serial, after.Serial},
+		{"rules", fmt.Sprintf("%.12s", before.RulesSHA256), fmt.Sprintf("%.12s", after.RulesSHA256)},
+		{"simulated", fmt.Sprint(base.Simulated), fmt.Sprint(now.Simulated)}, {"capture format", base.format(), now.format()},
+	} {
+		if fact[1] != fact[2] {
+			differences = append(differences, fmt.Sprintf("%s %s against %s", fact[0], cmp.Or(fact[2], "unknown"), cmp.Or(fact[1], "unknown")))
+		}
+	}
+	if len(differences) == 0 {
+		return nil
+	}
+	return []verdict.Result{result(setUp, "same rig", verdict.Warning, "", "the rigs differ, which may explain a change: "+strings.Join(differences, "; "))}
+}
+
+func (s *side) format() string {
+	if len(s.Captures) == 0 {
+		return ""
+	}
+	return s.Captures[0].Totals.Format
+}
+
+func compareDescriptors(before, after *sample) []verdict.Result {
+	r := result(setUp, "descriptors", verdict.Skipped, "", "one of the captures lacks them")
+	if before != nil && after != nil && before.descriptors != nil && after.descriptors != nil {
+		changes := append(without(before.descriptors, after.descriptors, "- "), without(after.descriptors, before.descriptors, "+ ")...)
+		if r.Outcome, r.Message = verdict.Pass, "unchanged"; len(changes) > 0 {
+			r.Outcome, r.Message, r.Detail = verdict.Warning, "they have changed", strings.Join(changes, "\n")
+		}
+	}
+	return []verdict.Result{r}
+}

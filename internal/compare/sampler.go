@@ -1,0 +1,83 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/usbproof/usbproof/trace"
+	"github.com/usbproof/usbproof/usb"
+)
+
+// mostSeries bounds the memory. A run has one for each endpoint in each phase.
+const mostSeries = 4096
+
+// sample is what the captures of one device show.
+type sample struct {
+	series      []*series
+	byKey       map[key]*series
+	descriptors []string
+}
+
+// sampler is the trace.Observer that fills samples.
+type sampler struct {
+	// of may return the same sample for several devices.
+	of func(*trace.Device) *sample
+}
+
+func (sampler) Submitted(*trace.Transfer)             {}
+func (sampler) BusEvent(*trace.BusEvent)              {}
+func (sampler) PhaseChanged(*trace.Phase, trace.Time) {}
+func (sampler) Gap(trace.Gap)                         {}
+
+func (s sampler) Ended(t *trace.Transfer) {
+	latency, timed := t.Latency()
+	if !timed || t.Status != trace.OK || t.Device.Hub || t.Phase != nil && t.Phase.Stage != "" {
+		return
+	}
+	k, into := key{endpoint: t.Endpoint, kind: t.Type}, s.of(t.Device)
+	if t.Phase != nil {
+		k.phase = t.Phase.Name
+	}
+	if into.byKey[k] == nil {
+		if len(into.series) == mostSeries {
+			return
+		}
+		into.byKey[k] = newSeries(k)
+		into.series = append(into.series, into.byKey[k])
+	}
+	into.byKey[k].add(t, latency)
+}
+
+// describe has a line for each descriptor. It leaves out bcdDevice, which is meant to change.
+func describe(d *trace.Device) (lines []string) {
+	if v := d.Descriptor; v != nil {
+		lines = append(lines, fmt.Sprintf("device %s: bcdUSB %04x, class %02x/%02x/%02x, endpoint 0 of %d bytes, %d configurations",
+			v.ID, v.USB, uint8(v.Class), v.Subclass, v.Protocol, v.MaxPacketSize0, v.Configurations))
+	}
+	c := d.Configuration()
+	if c == nil || !c.Whole || lines == nil {
+		return nil
+	}
+	lines = append(lines, fmt.Sprintf("configuration %d: %d bytes, self-powered %t, remote wakeup %t", c.Value, c.TotalLength, c.SelfPowered, c.RemoteWakeup))
+	for _, s := range c.Settings {
+		name := fmt.Sprintf("interface %d, alternate %d", s.Interface, s.Alternate)
+		lines = append(lines, fmt.Sprintf("%s: class %02x/%02x/%02x, class descriptors [%x]", name, uint8(s.Class), s.Subclass, s.Protocol, s.Extra))
+		for _, e := range s.Endpoints {
+			lines = append(lines, describeEndpoint(name, e))
+		}
+	}
+	return lines
+}
+
+func describeEndpoint(setting string, e usb.EndpointDescriptor) string {
+	return fmt.Sprintf("%s: %s endpoint %s, %d x %d bytes, bInterval %d", setting, e.Type, e.Address, e.Transactions, e.MaxPacketSize, e.Interval)
+}
+
+func without(lines, others []string, sign string) (rest []string) {
+	for _, line := range lines {
+		if !slices.Contains(others, line) {
+			rest = append(rest, sign+line)
+		}
+	}
+	return rest
+}

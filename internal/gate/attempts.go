@@ -1,0 +1,87 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// MayRetry reports whether a device's last attempt in a run went wrong only through the rig.
+func MayRetry(dir, device string) bool {
+	run, err := runfolder.Read(dir)
+	if err != nil {
+		return false
+	}
+	for _, d := range run.Devices {
+		if set, err := d.Rules.Load(); err == nil && d.Name == device && len(d.Attempts) > 0 {
+			var report verdict.Report
+			last := d.Attempts[len(d.Attempts)-1]
+			judgeAttempt(dir, d, last, set, Options{}, &report)
+			return isRigFault(last, report.Results)
+		}
+	}
+	return false
+}
+
+// isRigFault is false for whatever the firmware may have caused, such as a device that does not boot.
+func isRigFault(a *runfolder.Attempt, results []verdict.Result) bool {
+	mayBeTheDevice := func(p runfolder.Problem) bool { return !p.Retriable }
+	rigFailed := slices.ContainsFunc(results, func(r verdict.Result) bool { return r.Kind == verdict.Rig && r.Outcome == verdict.Inconclusive })
+	slowLink := slices.ContainsFunc(results, func(r verdict.Result) bool { return r.Name == linkSpeed && r.Outcome != verdict.Pass })
+	return a.Ended && rigFailed && !slowLink && !hasOutcome(results, verdict.Fail) && !slices.ContainsFunc(a.Problems, mayBeTheDevice)
+}
+
+// retried stands for an attempt that another has replaced.
+func retried(device string, number int, a *runfolder.Attempt, results []verdict.Result) verdict.Result {
+	var reasons, details []string
+	for _, r := range slices.Backward(results) {
+		if r.Kind == verdict.Rig && r.Outcome == verdict.Inconclusive {
+			reasons, details = append(reasons, r.Message), append(details, r.Detail)
+		}
+	}
+	return verdict.Result{
+		Name: fmt.Sprint("attempt ", number), Device: device, Kind: verdict.Rig, Outcome: verdict.Warning, Attempt: number, Captures: a.Captures,
+		Message: "retried after a fault of the rig: " + reasons[0], Detail: strings.TrimSpace(strings.Join(append(reasons[1:], details...), "\n")),
+	}
+}
+
+// severity orders outcomes, so that a later pass never erases a failure.
+func severity(o verdict.Outcome) int {
+	return slices.Index([]verdict.Outcome{verdict.Skipped, verdict.Pass, verdict.Waived, verdict.Warning, verdict.Inconclusive, verdict.Fail}, o)
+}
+
+// joinRepeats keeps of each check the first of its worst results, and says how often that outcome came.
+func joinRepeats(repeats [][]verdict.Result) []verdict.Result {
+	if len(repeats) == 1 {
+		return repeats[0]
+	}
+	var joined []verdict.Result
+	var times []int
+	for _, results := range repeats {
+		var taken []int
+		for _, r := range results {
+			i := 0
+			for i < len(joined) && (joined[i].Name != r.Name || joined[i].Suite != r.Suite || joined[i].Device != r.Device || slices.Contains(taken, i)) {
+				i++
+			}
+			switch taken = append(taken, i); {
+			case i == len(joined):
+				joined, times = append(joined, r), append(times, 1)
+			case severity(r.Outcome) > severity(joined[i].Outcome):
+				joined[i], times[i] = r, 1
+			case r.Outcome == joined[i].Outcome:
+				times[i]++
+			}
+		}
+	}
+	for i := range joined {
+		if r := &joined[i]; r.Outcome != verdict.Skipped {
+			r.Times, r.Runs = times[i], len(repeats)
+			r.Message = fmt.Sprintf("in %d of %d runs: %s", r.Times, r.Runs, r.Message)
+		}
+	}
+	return joined
+}

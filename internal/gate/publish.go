@@ -1,0 +1,83 @@
+package gate
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/runfolder"
+	"github.com/usbproof/usbproof/reports"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// Unreadable is the report for input that could not be judged at all.
+func Unreadable(err error) *verdict.Report {
+	message, detail, _ := strings.Cut(err.Error(), "\n")
+	return &verdict.Report{
+		Schema: verdict.Schema, Verdict: verdict.Inconclusive, Devices: []verdict.Device{}, Captures: []verdict.Capture{},
+		Results: []verdict.Result{{Name: "input", Kind: verdict.Rig, Outcome: verdict.Inconclusive, Message: message, Detail: detail}},
+	}
+}
+
+// Publish judges a run folder and writes the reports into it.
+func Publish(dir string) (*verdict.Report, error) {
+	report, err := Check(Options{}, dir)
+	if err != nil {
+		report = Unreadable(err)
+	}
+	write := func(name string, as func(io.Writer, *verdict.Report) error) error {
+		return reports.WriteFile(filepath.Join(dir, name), func(w io.Writer) error { return as(w, report) })
+	}
+	// JUnit goes last, so that it never says pass where the exit code does not.
+	unwritten := errors.Join(write(runfolder.SummaryFile, reports.Markdown), write(runfolder.ResultFile, reports.JSON))
+	if unwritten == nil {
+		unwritten = WriteJUnit(filepath.Join(dir, runfolder.JUnitFile), report, dir)
+	}
+	if unwritten != nil {
+		for _, name := range []string{runfolder.SummaryFile, runfolder.ResultFile} {
+			_ = os.Remove(filepath.Join(dir, name)) // It may never have been written.
+		}
+	}
+	return report, errors.Join(err, unwritten)
+}
+
+const unfinished = "the run did not finish: it was killed, ran out of disk, or is still under way"
+
+// Announce writes the JUnit report of a run that has only begun, since some CI servers pass a job that has none.
+func Announce(dir string) error {
+	report := Unreadable(errors.New(unfinished + "\nusbproof check judges what it had recorded."))
+	report.Results[0].Name = "run"
+	return WriteJUnit(filepath.Join(dir, runfolder.JUnitFile), report, dir)
+}
+
+// Rebuild publishes a run that was killed before it had done so, and reports whether dir is one.
+func Rebuild(dir string) (rebuilt bool, err error) {
+	run, err := runfolder.Read(dir)
+	if err != nil {
+		return false, nil //nolint:nilerr // It is no run folder, or Check says what is wrong with it.
+	}
+	junit, _ := os.ReadFile(filepath.Join(dir, runfolder.JUnitFile))
+	if _, err := os.Stat(filepath.Join(dir, runfolder.ResultFile)); err == nil && run.Ended && len(junit) > 0 && !strings.Contains(string(junit), unfinished) {
+		return false, nil
+	}
+	return runfolder.IfIdle(dir, func() error {
+		_, err := Publish(dir)
+		return err
+	})
+}
+
+// WriteJUnit writes the report on a capture file or a run folder, with the captures attached from where they lie.
+func WriteJUnit(file string, report *verdict.Report, input string) error {
+	folder := input
+	if !isFolder(input) {
+		folder = filepath.Dir(input)
+	}
+	if here, err := os.Getwd(); err == nil && filepath.IsAbs(folder) {
+		if relative, err := filepath.Rel(here, folder); err == nil && filepath.IsLocal(relative) {
+			folder = relative
+		}
+	}
+	return reports.WriteFile(file, func(w io.Writer) error { return reports.JUnit(w, report, filepath.ToSlash(folder)) })
+}

@@ -1,0 +1,56 @@
+# Rigs that run unattended. It needs scenarios.sh.
+
+rig() { sh testdata/rig.sh "$@"; }
+
+night() {
+	echo firmware >/tmp/widget.bin
+	rig bootloader 1
+	rig old 31
+	rig old 61
+	sleep 3
+	run night testdata/night.bench.yaml --set image=/tmp/widget.bin --label basic
+	rig off 31
+}
+
+# boots NAME VERSION FIRST LATER ARGUMENT... flashes a firmware with one fault, which after a power cycle has another.
+boots() {
+	local name=$1 version=$2 first=$3 later=$4
+	shift 4
+	run "$name" testdata/boots.bench.yaml --focus 'control-in$' --set "version=$version" --set "first=$first" --set "later=$later" "$@"
+}
+
+restarts() {
+	boots wrong-version 2.01 healthy healthy
+	boots sometimes 2.00 control-timeout healthy --repeat 3
+	boots no-enumeration 2.00 enum-stall healthy
+	rig off 1
+}
+
+# A new user, who is not root, follows doctor. Without udev, chgrp does what its rules would.
+newcomer() {
+	load drivers
+	plug
+	sleep 2
+	mkdir -m 777 /tmp/home /results/newcomer
+	chmod 1777 /tmp /run/lock
+	rm -f /run/lock/*
+	echo 'rig:x:1000:1000::/tmp/home:/bin/sh' >/etc/passwd
+	as_user() { su rig -c "cd /tmp/home && $1" 2>&1; echo "exit $?"; }
+	as_user 'usbproof devices && usbproof init && usbproof doctor bench.yaml' >/results/newcomer.before
+	chgrp 1000 /dev/usbmon* /dev/bus/usb/*/* && chmod 640 /dev/usbmon* && chmod 660 /dev/bus/usb/*/*
+	as_user 'usbproof doctor bench.yaml' >/results/newcomer.after
+	su rig -c "cd /tmp/home && usbproof run --label 'read-only || basic' --out /results/newcomer" >/results/newcomer.output 2>&1
+	echo $? >/results/newcomer.status
+	unplug
+}
+
+# The disk fills up in the middle of a run.
+full_disk() {
+	mkdir /small
+	mount -t tmpfs -o size=48k small /small
+	plug
+	usbproof run demo.bench.yaml --focus 'control-(in|out)$' --out /small/run >/results/full-disk.output 2>&1
+	echo "exit $?" >>/results/full-disk.output
+	cp /small/run/junit.xml /results/full-disk.xml
+	unplug
+}

@@ -1,0 +1,111 @@
+package reports
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/usbproof/usbproof/internal/safetext"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// mostExplained keeps a summary within what CI servers show.
+const mostExplained = 50
+
+var markup = regexp.MustCompile("[\\\\`*_~\\[\\]<>|&#$@:!]")
+
+// plain keeps text from being markup, a link or a mention.
+func plain(text string) string {
+	return markup.ReplaceAllStringFunc(safetext.Line(text), func(c string) string {
+		if c == "@" || c == ":" {
+			return c + "<!---->"
+		}
+		return `\` + c
+	})
+}
+
+// Markdown writes the verdict, a matrix of the devices, and each result that needs attention.
+func Markdown(w io.Writer, r *verdict.Report) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "## usbproof: %s\n\n%s.\n\n", strings.ToUpper(string(r.Verdict)), countOutcomes(r.Results))
+	if r.Simulated {
+		b.WriteString(simulatedNotice + "\n\n")
+	}
+	if rows := matrix(r); len(rows) > 1 {
+		writeTable(&b, rows)
+	}
+	explained := 0
+	for _, outcome := range []verdict.Outcome{verdict.Fail, verdict.Inconclusive, verdict.Warning} {
+		for _, alike := range groupAlike(r.Results, func(r *verdict.Result) bool { return r.Outcome == outcome }) {
+			if explained++; explained > mostExplained {
+				continue
+			}
+			fmt.Fprintf(&b, "**%s** %s: %s\n\n", word(outcome), plain(subject(alike)), plain(alike[0].Message))
+			if body := details(alike[0]); len(alike) == 1 && len(body) > 0 {
+				// Nothing ends an indented block but a line that is not indented.
+				fmt.Fprintf(&b, "    %s\n\n", strings.Join(body, "\n    "))
+			}
+		}
+	}
+	if explained > mostExplained {
+		fmt.Fprintf(&b, "%d more are in the JUnit report.\n\n", explained-mostExplained)
+	}
+	rows := [][]string{{"Device", "Compared", "Outcome", "Result"}}
+	for _, result := range r.Results {
+		if result.Kind == verdict.Comparison && result.Outcome == verdict.Pass {
+			rows = append(rows, []string{result.Device, result.Name, string(result.Outcome), result.Message})
+		}
+	}
+	if len(rows) > 1 {
+		writeTable(&b, rows)
+	}
+	for _, note := range r.Notes {
+		fmt.Fprintf(&b, "Note: %s\n\n", plain(note))
+	}
+	_, err := io.WriteString(w, strings.TrimSuffix(b.String(), "\n"))
+	return err
+}
+
+func writeTable(b *strings.Builder, rows [][]string) {
+	for i, row := range rows {
+		for _, cell := range row {
+			b.WriteString("| " + plain(cell) + " ")
+		}
+		if b.WriteString("|\n"); i == 0 {
+			b.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		}
+	}
+	b.WriteString("\n")
+}
+
+// matrix has a heading, and a row for each device.
+func matrix(r *verdict.Report) [][]string {
+	rows := [][]string{{"Device", "Ids", "Firmware", "Image", "Host", "Verdict", "Checks"}}
+	for _, d := range r.Devices {
+		own := r.ResultsOf(d.Name)
+		rows = append(rows, []string{
+			strings.TrimSuffix(d.Name, "@"+d.Host), d.ID, cmp.Or(d.Version, d.Firmware), fmt.Sprintf("%.12s", d.ImageSHA256), d.Host, word(verdict.Overall(own)), countOutcomes(own),
+		})
+	}
+	return rows
+}
+
+// Annotations writes a workflow command of GitHub Actions for each result that needs attention.
+func Annotations(w io.Writer, r *verdict.Report) error {
+	var b strings.Builder
+	data, property := strings.NewReplacer("%", "%25", "\n", "%0A"), strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	for _, outcome := range []verdict.Outcome{verdict.Fail, verdict.Inconclusive, verdict.Warning} {
+		level := "error"
+		if outcome == verdict.Warning {
+			level = "warning"
+		}
+		for _, alike := range groupAlike(r.Results, func(r *verdict.Result) bool { return r.Outcome == outcome }) {
+			body := strings.Join(append(lines{safetext.Line(alike[0].Message)}, details(alike[0])...), "\n")
+			fmt.Fprintf(&b, "::%s title=%s::%s\n", level, property.Replace(word(outcome)+" "+subject(alike)), data.Replace(body))
+		}
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
