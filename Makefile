@@ -7,7 +7,8 @@ TEST_PACKAGES  := libxml2-utils tshark $(MINGW_PACKAGES)
 BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
 LINT_VERSION := 2.12.2
-LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lintACTIONLINT   := bin/actionlint-1.7.7/bin/actionlint
+LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
+ACTIONLINT   := bin/actionlint-1.7.7/bin/actionlint
 
 # The packages that have files which Linux leaves out.
 WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_other.go' -o -name nocgo.go)))
@@ -15,7 +16,7 @@ WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_oth
 .PHONY: build demo demo-kernel test test-whole bench lint portable windows dist build-packages lab-packages
 
 build: build-packages
-	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
+	CGO_ENABLED=1 go build -buildvcs=auto -o bin/usbproof ./cmd/usbproof
 
 demo: build
 	bin/usbproof demo

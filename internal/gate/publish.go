@@ -47,8 +47,8 @@ const unfinished = "the run did not finish: it was killed, ran out of disk, or i
 
 // Announce writes the JUnit report of a run that has only begun, since some CI servers pass a job that has none.
 func Announce(dir string) error {
-	report := Unreadable(errors.New(unfinished + "\nusbproof check judges what it had recorded."))
-	report.Results[0].Name = "run"
+	report := Unreadable(errors.New(unfinished))
+	report.Results[0].Name, report.Results[0].Detail = "run", "usbproof check judges what it had recorded."
 	return WriteJUnit(filepath.Join(dir, runfolder.JUnitFile), report, dir)
 }
 

@@ -14,8 +14,10 @@ import (
 )
 
 // SocketVariable is the environment variable that tells a step where its specs can reach the supervisor.
-// The socket for a link has LinkSuffix after that path.
-const SocketVariable, LinkSuffix = "USBPROOF_SOCKET", ".link"
+const SocketVariable = "USBPROOF_SOCKET"
+
+// LinkSuffix follows that path in the name of the socket for a link.
+const LinkSuffix = ".link"
 
 // Job is what a worker is to do.
 type Job struct {
