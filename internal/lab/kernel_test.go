@@ -144,7 +144,7 @@ func TestKernelScenarios(t *testing.T) {
 			t.Errorf("want the one error about its own port\n%s", o.output)
 		}
 	})
-	if said, _ := os.ReadFile(filepath.Join(string(runs), "doctor.output")); !regexp.MustCompile(`^((ok|warning +privacy) .*\n){7,}0\n$`).Match(said) {
+	if said, _ := os.ReadFile(filepath.Join(string(runs), "doctor.output")); !regexp.MustCompile(`^((ok|warning +privacy) .*\n){6}0\n$`).Match(said) {
 		t.Errorf("doctor said:\n%s", said)
 	}
 	runs.check(t, "usbtest", func(t *testing.T, o outcome) {

@@ -100,11 +100,7 @@ func (t *test) sketch(set *rules.Set) *sketch.Trace {
 	if !t.date.IsZero() {
 		s.Now = trace.Time(t.date.UnixNano())
 	}
-	for i := range t.interfaces {
-		t.interfaces[i].Interface = uint8(i)
-		t.giveTypes(t.interfaces[i].Endpoints)
-	}
-	s.Configuration = sketch.Configuration(t.interfaces...)
+	s.Configuration = sketch.Configuration(t.settings()...)
 	if t.steps[0].event == trace.Attach {
 		s.PortStatus(sketch.PortEmpty, 0)
 	} else {
@@ -127,6 +123,21 @@ func (t *test) sketch(set *rules.Set) *sketch.Trace {
 		}
 	}
 	return s
+}
+
+// settings numbers the interfaces. Isochronous endpoints go into alternate 1, since a default setting may not have them.
+func (t *test) settings() (all []usb.Setting) {
+	for i, s := range t.interfaces {
+		s.Interface = uint8(i)
+		t.giveTypes(s.Endpoints)
+		if slices.ContainsFunc(s.Endpoints, func(e usb.EndpointDescriptor) bool { return e.Type == usb.Isochronous }) {
+			idle := s
+			idle.Endpoints, s.Alternate = nil, 1
+			all = append(all, idle)
+		}
+		all = append(all, s)
+	}
+	return all
 }
 
 // giveTypes declares each endpoint as the trace uses it.

@@ -117,7 +117,7 @@ var interfaceSyntax = y.Object(
 	y.Key("protocol", "Its protocol.", y.Integer[uint8](0, math.MaxUint8), func(s *usb.Setting, v uint8) { s.Protocol = v }),
 	y.Key("endpoints", "Its endpoints' addresses.", y.List(y.Endpoint()), func(s *usb.Setting, v []usb.Endpoint) {
 		for _, address := range v {
-			s.Endpoints = append(s.Endpoints, usb.EndpointDescriptor{Address: address, Type: usb.Bulk, MaxPacketSize: 512})
+			s.Endpoints = append(s.Endpoints, usb.EndpointDescriptor{Address: address, Type: usb.Bulk, MaxPacketSize: 512, Interval: 1})
 		}
 	}),
 )

@@ -26,8 +26,11 @@ func Device(id usb.ID) []byte {
 
 // Configuration builds a configuration descriptor, with value 1 and remote wakeup.
 func Configuration(settings ...usb.Setting) []byte {
-	b := []byte{9, 2, 0, 0, byte(len(settings)), 1, 0, 0xa0, 50}
+	b := []byte{9, 2, 0, 0, 0, 1, 0, 0xa0, 50}
 	for _, s := range settings {
+		if s.Alternate == 0 {
+			b[4]++ // bNumInterfaces
+		}
 		b = append(b, 9, 4, s.Interface, s.Alternate, byte(len(s.Endpoints)), byte(s.Class), s.Subclass, s.Protocol, 0)
 		for _, e := range s.Endpoints {
 			b = append(b, 7, 5, byte(e.Address), byte(e.Type), byte(e.MaxPacketSize), byte(e.MaxPacketSize>>8), e.Interval)
