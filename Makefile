@@ -3,7 +3,7 @@
 BUILD_PACKAGES := gcc libc6-dev pkg-config libusb-1.0-0-dev
 LAB_PACKAGES   := qemu-system-x86 busybox-static xz-utils
 MINGW_PACKAGES := gcc-mingw-w64-x86-64-win32 bzip2 pkg-config
-TEST_PACKAGES  := libxml2-utils tshark $(MINGW_PACKAGES)
+TEST_PACKAGES  := libxml2-utils tshark chromium $(MINGW_PACKAGES)
 BENCH_PACKAGES := hyperfine time tshark wireshark-common
 
 LINT_VERSION := 2.12.2
@@ -16,7 +16,7 @@ WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_oth
 .PHONY: build demo demo-kernel test test-whole bench lint portable windows dist build-packages lab-packages
 
 build: build-packages
-	CGO_ENABLED=1 go build -buildvcs=auto -o bin/usbproof ./cmd/usbproof
+	CGO_ENABLED=1 go build -o bin/usbproof ./cmd/usbproof
 
 demo: build
 	bin/usbproof demo
@@ -54,8 +54,8 @@ windows:
 	@ci/install-packages $(MINGW_PACKAGES)
 	ci/build-windows
 
-dist: build-packages windows
-	@ci/install-packages zip
+dist: build-packages
+	@ci/install-packages $(MINGW_PACKAGES) zip
 	ci/dist
 
 build-packages:

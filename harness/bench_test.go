@@ -83,7 +83,7 @@ func TestABenchChangesItsProfileKeyByKey(t *testing.T) {
 	g.Expect(d.promised).NotTo(ContainElement("isochronous"))
 	for _, name := range Profiles() {
 		p, err := loadProfile("", name)
-		g.Expect(ProfileOf(p.ids[0]), err).To(Equal(name))
+		g.Expect(profileOf(p.ids[0]), err).To(Equal(name))
 	}
 }
 

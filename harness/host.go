@@ -42,6 +42,10 @@ type Capture struct {
 	// Rotate names the next file, for a host that can go on in one once a file has PartSize bytes.
 	Rotate   func() string
 	PartSize int64
+	// Ring makes each file readable without those before it.
+	Ring bool
+	// OmitsData and Anonymous leave out the data of control transfers, and serial numbers, as far as the format allows.
+	OmitsData, Anonymous bool
 	// ETW is for Windows.
 	ETW etwcapture.Config
 }

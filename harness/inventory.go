@@ -25,7 +25,7 @@ func Devices(ctx context.Context, host Host) ([]Listed, error) {
 	attached, err := host.Attached(ctx, func(usb.ID, usb.Port) bool { return true })
 	all := []Listed{}
 	for _, d := range attached {
-		l := Listed{Attached: d, Drivers: []string{}, Profile: ProfileOf(d.ID)}
+		l := Listed{Attached: d, Drivers: []string{}, Profile: profileOf(d.ID)}
 		l.Serial = strings.TrimSpace(d.Serial)
 		if knowing, ok := host.(interface {
 			driversOf(trace.Attached) ([]string, error)

@@ -43,8 +43,8 @@ func Profile(name string) (string, error) {
 	return string(text), nil
 }
 
-// ProfileOf names the built-in profile for firmware with these ids, or returns "".
-func ProfileOf(id usb.ID) string {
+// profileOf names the built-in profile for firmware with these ids, or returns "".
+func profileOf(id usb.ID) string {
 	for _, name := range Profiles() {
 		if p, _ := loadProfile("", name); slices.Contains(p.ids, id) {
 			return name

@@ -64,9 +64,16 @@ func details(r *verdict.Result) lines {
 		}
 	}
 	if len(r.Findings) > 0 {
-		l.field("capture:", strings.Join(r.Captures, ", "))
+		l.field("capture:", captureNames(r.Captures))
 	}
 	return l
+}
+
+func captureNames(files []string) string {
+	if len(files) > 2 {
+		return fmt.Sprintf("%s to %s (%d files, whose frames are counted as one)", files[0], files[len(files)-1], len(files))
+	}
+	return strings.Join(files, ", ")
 }
 
 func where(f *verdict.Finding) string {

@@ -131,3 +131,13 @@ func (s *Set) PayloadBytes() int {
 	}
 	return need
 }
+
+// LatencyRules names the rules that limit a latency.
+func (s *Set) LatencyRules() (names []string) {
+	for _, b := range s.bindings {
+		if b.measure != nil && !slices.Contains(names, b.name) && slices.ContainsFunc(b.measure.limits, func(l limit) bool { return l.metric == latencyMetric }) {
+			names = append(names, b.name)
+		}
+	}
+	return names
+}

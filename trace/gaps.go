@@ -10,6 +10,12 @@ func (tr *Tracker) mark(e *Event) {
 			tr.lose(Gap{})
 		}
 		s.Run, s.Closed, s.Simulated = true, false, s.Simulated || m.Simulated
+	case MarkResume:
+		if !s.Run && m.Device != nil {
+			s.Run, s.Simulated = true, m.Simulated
+			tr.introduce(m.Device)
+			tr.countTopology()
+		}
 	case MarkClose:
 		s.Closed = true
 	case MarkDevice:

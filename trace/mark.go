@@ -14,6 +14,8 @@ const (
 	// MarkOpen starts a run's capture, which then must end with MarkClose.
 	MarkOpen  MarkKind = "open"
 	MarkClose MarkKind = "close"
+	// MarkResume starts a later file of a ring. It stands for MarkOpen and MarkDevice if the earlier files are gone.
+	MarkResume MarkKind = "resume"
 	// MarkDevice describes a device that was attached before the capture began.
 	MarkDevice MarkKind = "device"
 	// MarkPhase starts the phase in Name, and MarkPhaseEnd ends it.

@@ -23,8 +23,7 @@ func newCheckCommand() *cobra.Command {
 			} else if rebuilt {
 				cmd.PrintErrln("The run's reports have been rebuilt.")
 			}
-			options.Progress = cmd.ErrOrStderr()
-			report, err := gate.Check(options, args...)
+			report, err := gate.Check(outputs.equip(cmd, options), args...)
 			return outputs.deliver(cmd, report, err, args[0])
 		},
 	}

@@ -18,7 +18,7 @@ import (
 
 const (
 	inputHelp = "A capture is pcap or pcapng from usbmon, USBPcap, macOS or a bus analyser, usbmon text, an .etl file, its XML\n" +
-		"or a Report.wer, and may be compressed with gzip or zstd.\nSeveral files are the parts of one rotated capture, and - is standard input."
+		"or a Report.wer, and may be compressed with gzip or zstd.\nSeveral files are the parts of one rotated capture, and - is standard input. A bundle counts as a run folder."
 	filterHelp = "A filter is a selector's key, one of = != < <= > >=, and a value or a list with commas. All must hold."
 )
 

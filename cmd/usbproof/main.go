@@ -52,9 +52,11 @@ func newRootCommand() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(
-		newRunCommand(), newCheckCommand(), newShowCommand(), newStatsCommand(), newDemoCommand(), newCompareCommand(), newMergeCommand(),
-		newRulesCommand(), newInitCommand(), newDevicesCommand(), newDoctorCommand(), newProfilesCommand(), newWorkerCommand(), newLabCommand())
+	for _, reader := range []*cobra.Command{newCheckCommand(), newShowCommand(), newStatsCommand(), newCompareCommand()} {
+		root.AddCommand(openingBundles(reader))
+	}
+	root.AddCommand(newRunCommand(), newDemoCommand(), newMergeCommand(), newRecordCommand(), newWorkerCommand(), newLabCommand())
+	root.AddCommand(newRulesCommand(), newInitCommand(), newDevicesCommand(), newDoctorCommand(), newProfilesCommand())
 	return root
 }
 

@@ -30,7 +30,7 @@ func newMergeCommand() *cobra.Command {
 				}
 				release.Images = append(release.Images, image)
 			}
-			return outputs.deliver(cmd, gate.Merge(release, gate.Options{Progress: cmd.ErrOrStderr()}, args...), nil, ".")
+			return outputs.deliver(cmd, gate.Merge(release, outputs.equip(cmd, gate.Options{}), args...), nil, ".")
 		},
 	}
 	cmd.Flags().StringSliceVar(&release.Expected, "expect", nil, "a `device` that must have sent a run, as NAME or NAME@HOST (repeatable)")

@@ -22,23 +22,33 @@ func finish(cmd *cobra.Command, report *verdict.Report, dir string) error {
 	if err := printReport(cmd, report); err != nil {
 		return err
 	}
-	cmd.PrintErrln(safetext.Line(fmt.Sprintf("Reports: %s, %s", filepath.Join(dir, runfolder.JUnitFile), filepath.Join(dir, runfolder.ResultFile))))
+	cmd.PrintErrln(safetext.Line(fmt.Sprintf("Reports: %s, %s", filepath.Join(dir, runfolder.HTMLFile), filepath.Join(dir, runfolder.JUnitFile))))
 	return exitFor(report.Verdict)
 }
 
 // outputFlags say in which forms a command gives its report.
 type outputFlags struct {
-	junit, markdown     string
-	asJSON, annotations bool
+	junit, markdown, html string
+	page                  gate.Page
+	asJSON, annotations   bool
 }
 
 func (f *outputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.junit, "junit", "", "also write a JUnit report to this `file`")
 	flags.StringVar(&f.markdown, "markdown", "", "also write a Markdown summary to this `file`")
+	flags.StringVar(&f.html, "html", "", "also write an HTML report, with charts, to this `file`")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 	flags.BoolVar(&f.annotations, "annotations", false, "print the report as annotations for GitHub Actions")
 	cmd.MarkFlagsMutuallyExclusive("json", "annotations")
+}
+
+// equip has the judging show its progress, and gather what the outputs need.
+func (f *outputFlags) equip(cmd *cobra.Command, options gate.Options) gate.Options {
+	if options.Progress = cmd.ErrOrStderr(); f.html != "" {
+		options.Beside = append(options.Beside, f.page.Observe)
+	}
+	return options
 }
 
 // deliver writes the files, shows the report and returns its exit code. The files
@@ -48,10 +58,13 @@ func (f *outputFlags) deliver(cmd *cobra.Command, report *verdict.Report, err er
 		report = gate.Unreadable(err)
 	}
 	if f.junit != "" {
-		err = errors.Join(err, gate.WriteJUnit(f.junit, report, input))
+		err = errors.Join(err, writeJUnit(cmd, f.junit, report, input))
 	}
 	if f.markdown != "" {
 		err = errors.Join(err, reports.WriteFile(f.markdown, func(w io.Writer) error { return reports.Markdown(w, report) }))
+	}
+	if f.html != "" {
+		err = errors.Join(err, f.page.Write(f.html, report, input))
 	}
 	switch {
 	case err != nil:

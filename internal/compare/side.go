@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/verdict"
 )
@@ -17,7 +18,7 @@ type side struct {
 func readSide(options gate.Options, path string) (*side, error) {
 	s := &side{samples: map[string]*sample{}}
 	// A device's name is settled only at the end of its trace. In a run, all of its repeats go into one sample.
-	options.Beside = func(benchName string) (trace.Observer, func(names []gate.Named)) {
+	options.Beside = append(slices.Clone(options.Beside), func(benchName, _ string, _ *rules.Set) (trace.Observer, func(*trace.Summary, []verdict.Device, []verdict.Result)) {
 		own := map[*trace.Device]*sample{}
 		of := func(d *trace.Device) *sample {
 			if own[d] == nil {
@@ -30,13 +31,13 @@ func readSide(options gate.Options, path string) (*side, error) {
 			}
 			return own[d]
 		}
-		return sampler{of}, func(names []gate.Named) {
-			for _, n := range names {
-				s.samples[n.Name] = of(n.Device)
-				s.samples[n.Name].descriptors = describe(n.Device)
+		return sampler{of}, func(summary *trace.Summary, devices []verdict.Device, _ []verdict.Result) {
+			for _, d := range devices {
+				s.samples[d.Name] = of(summary.Devices[d.Index])
+				s.samples[d.Name].descriptors = describe(summary.Devices[d.Index])
 			}
 		}
-	}
+	})
 	var err error
 	s.Report, err = gate.Check(options, path)
 	return s, err

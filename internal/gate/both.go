@@ -1,37 +1,36 @@
 package gate
 
 import (
-	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
 )
 
 // both shows a trace to a second observer too.
 type both struct {
-	*rules.Checker
+	trace.HostObserver
 	other trace.Observer
 }
 
 func (b both) Submitted(t *trace.Transfer) {
-	b.Checker.Submitted(t)
+	b.HostObserver.Submitted(t)
 	b.other.Submitted(t)
 }
 
 func (b both) Ended(t *trace.Transfer) {
-	b.Checker.Ended(t)
+	b.HostObserver.Ended(t)
 	b.other.Ended(t)
 }
 
 func (b both) BusEvent(e *trace.BusEvent) {
-	b.Checker.BusEvent(e)
+	b.HostObserver.BusEvent(e)
 	b.other.BusEvent(e)
 }
 
 func (b both) PhaseChanged(p *trace.Phase, at trace.Time) {
-	b.Checker.PhaseChanged(p, at)
+	b.HostObserver.PhaseChanged(p, at)
 	b.other.PhaseChanged(p, at)
 }
 
 func (b both) Gap(g trace.Gap) {
-	b.Checker.Gap(g)
+	b.HostObserver.Gap(g)
 	b.other.Gap(g)
 }

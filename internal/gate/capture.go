@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/usbproof/usbproof/internal/meter"
@@ -76,11 +75,11 @@ type judgement struct {
 
 func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selection, options Options) (*judgement, error) {
 	checker := set.NewChecker()
-	observer, tell := trace.Observer(checker), func([]Named) {}
-	if options.Beside != nil {
-		var beside trace.Observer
-		beside, tell = options.Beside(selection.Name)
-		observer = both{checker, beside}
+	observer := trace.HostObserver(checker)
+	var afterwards []func(*trace.Summary, []verdict.Device, []verdict.Result)
+	for _, onlooker := range options.Beside {
+		beside, tell := onlooker(selection.Name, paths[0], set)
+		observer, afterwards = both{observer, beside}, append(afterwards, tell)
 	}
 	summary, err := Track(observer, options.Progress, paths...)
 	if err != nil {
@@ -92,11 +91,9 @@ func judgeCapture(paths, files []string, set *rules.Set, selection rules.Selecti
 	}
 	j := judge(checker, summary, attached, set, selection)
 	j.files = files
-	var named []Named
-	for _, d := range j.devices {
-		named = append(named, Named{d.Name, summary.Devices[slices.IndexFunc(summary.Devices, func(t *trace.Device) bool { return t.Index == d.Index })]})
+	for _, tell := range afterwards {
+		tell(summary, j.devices, j.results)
 	}
-	tell(named)
 	return j, nil
 }
 

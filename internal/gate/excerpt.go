@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"os"
 	"path/filepath"
 
 	"github.com/usbproof/usbproof/rules"
@@ -21,7 +22,12 @@ type Excerpt struct {
 
 // Track reads the capture from its start, so that the device is known, and shows the observer the excerpt.
 func (x Excerpt) Track(o trace.Observer) (*trace.Summary, error) {
-	reader, err := tracefile.Open(x.Files...)
+	// The recorder may just be starting another file, which lies past the end.
+	files := x.Files
+	if info, err := os.Stat(files[len(files)-1]); len(files) > 1 && (err != nil || info.Size() == 0) {
+		files = files[:len(files)-1]
+	}
+	reader, err := tracefile.Open(files...)
 	if err != nil {
 		return nil, err
 	}

@@ -22,16 +22,12 @@ type Options struct {
 	Device string
 	// Progress, if not nil, is told how a long capture is getting on.
 	Progress io.Writer
-	// Beside, if not nil, gives an observer for each capture, and a function that is then told the devices' names.
-	// The bench name is "" outside a run.
-	Beside func(benchName string) (trace.Observer, func([]Named))
+	// Beside also see each capture.
+	Beside []Onlooker
 }
 
-// Named is a device of a trace, with its name in the report.
-type Named struct {
-	Name   string
-	Device *trace.Device
-}
+// Onlooker returns an observer for a capture, and a function to call once that has been judged. The bench name is "" outside a run.
+type Onlooker func(benchName, path string, set *rules.Set) (trace.Observer, func(*trace.Summary, []verdict.Device, []verdict.Result))
 
 // Check judges the files of a capture, or a run folder. An error means that the input cannot be read.
 func Check(options Options, paths ...string) (*verdict.Report, error) {

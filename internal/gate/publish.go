@@ -7,8 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/usbproof/usbproof/internal/htmlreport"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/reports"
+	"github.com/usbproof/usbproof/rules"
+	"github.com/usbproof/usbproof/trace"
 	"github.com/usbproof/usbproof/verdict"
 )
 
@@ -23,7 +26,8 @@ func Unreadable(err error) *verdict.Report {
 
 // Publish judges a run folder and writes the reports into it.
 func Publish(dir string) (*verdict.Report, error) {
-	report, err := Check(Options{}, dir)
+	var page Page
+	report, err := Check(Options{Beside: []Onlooker{page.Observe}}, dir)
 	if err != nil {
 		report = Unreadable(err)
 	}
@@ -31,12 +35,12 @@ func Publish(dir string) (*verdict.Report, error) {
 		return reports.WriteFile(filepath.Join(dir, name), func(w io.Writer) error { return as(w, report) })
 	}
 	// JUnit goes last, so that it never says pass where the exit code does not.
-	unwritten := errors.Join(write(runfolder.SummaryFile, reports.Markdown), write(runfolder.ResultFile, reports.JSON))
+	unwritten := errors.Join(page.Write(filepath.Join(dir, runfolder.HTMLFile), report, dir), write(runfolder.SummaryFile, reports.Markdown), write(runfolder.ResultFile, reports.JSON))
 	if unwritten == nil {
 		unwritten = WriteJUnit(filepath.Join(dir, runfolder.JUnitFile), report, dir)
 	}
 	if unwritten != nil {
-		for _, name := range []string{runfolder.SummaryFile, runfolder.ResultFile} {
+		for _, name := range []string{runfolder.HTMLFile, runfolder.SummaryFile, runfolder.ResultFile} {
 			_ = os.Remove(filepath.Join(dir, name)) // It may never have been written.
 		}
 	}
@@ -59,7 +63,7 @@ func Rebuild(dir string) (rebuilt bool, err error) {
 		return false, nil //nolint:nilerr // It is no run folder, or Check says what is wrong with it.
 	}
 	junit, _ := os.ReadFile(filepath.Join(dir, runfolder.JUnitFile))
-	if _, err := os.Stat(filepath.Join(dir, runfolder.ResultFile)); err == nil && run.Ended && len(junit) > 0 && !strings.Contains(string(junit), unfinished) {
+	if _, err := os.Stat(filepath.Join(dir, runfolder.ResultFile)); err == nil && run.Ended && !strings.Contains(string(junit), unfinished) {
 		return false, nil
 	}
 	return runfolder.IfIdle(dir, func() error {
@@ -70,14 +74,33 @@ func Rebuild(dir string) (rebuilt bool, err error) {
 
 // WriteJUnit writes the report on a capture file or a run folder, with the captures attached from where they lie.
 func WriteJUnit(file string, report *verdict.Report, input string) error {
-	folder := input
-	if !isFolder(input) {
-		folder = filepath.Dir(input)
-	}
+	folder := folderOf(input)
 	if here, err := os.Getwd(); err == nil && filepath.IsAbs(folder) {
 		if relative, err := filepath.Rel(here, folder); err == nil && filepath.IsLocal(relative) {
 			folder = relative
 		}
 	}
 	return reports.WriteFile(file, func(w io.Writer) error { return reports.JUnit(w, report, filepath.ToSlash(folder)) })
+}
+
+func folderOf(input string) string {
+	if isFolder(input) {
+		return input
+	}
+	return filepath.Dir(input)
+}
+
+// Page gathers the charts for an HTML report while captures are judged.
+type Page struct {
+	charts htmlreport.Charts
+}
+
+// Observe is an Onlooker.
+func (p *Page) Observe(_, path string, set *rules.Set) (trace.Observer, func(*trace.Summary, []verdict.Device, []verdict.Result)) {
+	return p.charts.Observe(path, set)
+}
+
+// Write writes the report on a capture file or a run folder.
+func (p *Page) Write(file string, report *verdict.Report, input string) error {
+	return reports.WriteFile(file, func(w io.Writer) error { return htmlreport.Write(w, report, &p.charts, folderOf(input)) })
 }

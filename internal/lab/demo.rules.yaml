@@ -16,7 +16,7 @@ rules:
 
   - name: no-lost-reports
     why: Each sensor report starts with a counter.
-    measure: {endpoint: 0x83, phase: interrupt-in}
+    measure: {type: interrupt, endpoint: 0x83, phase: interrupt-in}
     counter: {offset: 0, size: 2}
     limits:
       skipped: {max: 0}

@@ -21,6 +21,7 @@ const (
 	JUnitFile   = "junit.xml"
 	ResultFile  = "result.json"
 	SummaryFile = "summary.md"
+	HTMLFile    = "report.html"
 	lockFile    = ".lock"
 )
 
@@ -60,7 +61,7 @@ func Create(dir string, start Start) (*Folder, error) {
 }
 
 // Reports lists the files that are written from the rest.
-var Reports = []string{ResultFile, SummaryFile, JUnitFile}
+var Reports = []string{ResultFile, HTMLFile, SummaryFile, JUnitFile}
 
 // IfIdle calls do unless a run is writing to the folder, and keeps any from starting meanwhile.
 func IfIdle(dir string, do func() error) (idle bool, err error) {

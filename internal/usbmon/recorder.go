@@ -46,6 +46,10 @@ type Recording struct {
 	// Rotate, if not nil, names the next file once this one has PartSize bytes.
 	Rotate   func() string
 	PartSize int64
+	// Ring starts each file with what is needed to read it without those before it.
+	Ring bool
+	// OmitsData keeps, of control transfers, only the data of standard requests and of the hub's. Anonymous blanks serial numbers.
+	OmitsData, Anonymous bool
 }
 
 // Recorder writes the events of one port to a pcapng file. Its methods may be called concurrently.
@@ -56,12 +60,13 @@ type Recorder struct {
 	stopped chan struct{}
 	close   func() error
 
-	mu      sync.Mutex
-	file    *captureFile
-	filter  *portFilter
-	decoder Decoder
-	now     trace.Time
-	lead    time.Duration
+	mu       sync.Mutex
+	file     *captureFile
+	filter   *portFilter
+	redactor *redactor
+	decoder  Decoder
+	now      trace.Time
+	lead     time.Duration
 	// carried holds the doubts that reach into the next batch.
 	carried []trace.Mark
 	// err is the first failure, after which nothing more is written.
@@ -76,7 +81,7 @@ func NewRecorder(source Source, what Recording) (*Recorder, error) {
 	}
 	r := &Recorder{
 		source: source, what: what, file: file, filter: newPortFilter(what.Device, source.Holder),
-		stop: make(chan struct{}), stopped: make(chan struct{}),
+		redactor: newRedactor(what.Device), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
 	r.close = sync.OnceValue(r.finish)
 	r.now, r.lead = source.Clock()
@@ -211,8 +216,14 @@ func (r *Recorder) writeEvent(record []byte, e *trace.Event) {
 	if r.err == nil && r.what.Rotate != nil && r.file.size >= r.what.PartSize {
 		r.rotate()
 	}
+	cut := surplus(e, r.what.PayloadBytes)
+	if e.Type == usb.Control && (r.what.OmitsData || r.what.Anonymous) {
+		if isStandard := r.redactor.redact(e, r.what.Anonymous); !isStandard && r.what.OmitsData {
+			cut = len(e.Data)
+		}
+	}
 	if r.err == nil {
-		r.fail("write the capture", r.file.writeRecord(e.Time, record, len(record)-surplus(e, r.what.PayloadBytes)))
+		r.fail("write the capture", r.file.writeRecord(e.Time, record, len(record)-cut))
 	}
 }
 
@@ -221,7 +232,14 @@ func (r *Recorder) rotate() {
 	if err == nil {
 		err, r.file = r.file.close(), next
 	}
-	r.fail("go on in the next file", err)
+	if r.fail("go on in the next file", err); r.what.Ring {
+		device := r.what.Device
+		if device.Address = r.filter.address; r.filter.left {
+			device.Address = 0
+		}
+		r.write(trace.Mark{Kind: trace.MarkResume, Device: &device, Simulated: r.what.Simulated})
+	}
+	r.flush() // Someone may be reading the files as they are written.
 }
 
 // surplus is how many bytes at the end of an event's payload are not to be kept.

@@ -54,3 +54,28 @@ full_disk() {
 	cp /small/run/junit.xml /results/full-disk.xml
 	unplug
 }
+
+# The flight recorder follows a device through a replug and much traffic to its fault, beside another device that is busy too.
+flight_recorder() {
+	printf 'version: 1\nrules: [{name: no-stall, never: {status: stall, type: bulk}}]\n' >/root/stalls.yaml
+	echo 'the viewer froze' >/tmp/viewer.log
+	plug --port 2 --id 0525:a4a0 --serial NEIGHBOUR
+	rig old 1
+	sleep 2
+	usbproof record --device 1209:0001 --ring 64KiB --after 100ms --rules /root/stalls.yaml --attach /tmp/viewer.log --out /results/ring.zip >/results/ring.output 2>&1 &
+	local recorder=$!
+	until grep -q 'recording port' /results/ring.output || ! kill -0 $recorder; do sleep 0.1; done
+	usbproof run testdata/desk.bench.yaml --focus control-loopback --device device --out /tmp/traffic >/dev/null 2>&1
+	rig flash 1 /dev/null stall
+	sleep 2
+	usbproof run testdata/desk.bench.yaml --focus control-loopback --out /tmp/traffic >/dev/null 2>&1
+	sleep 2
+	usbproof run testdata/desk.bench.yaml --focus 'bulk-in$' --device device --out /tmp/traffic >/dev/null 2>&1
+	finish ring $recorder
+	# Around a command, from before the device is plugged in.
+	rig off 1
+	usbproof record --device 1-1 --out /results/around.zip -- sh -c 'sh testdata/rig.sh old 1; sleep 2' >/results/around.output 2>&1
+	echo $? >/results/around.status
+	rig off 1
+	unplug
+}

@@ -1,0 +1,71 @@
+package main
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/usbproof/usbproof/internal/bundle"
+	"github.com/usbproof/usbproof/internal/gate"
+	"github.com/usbproof/usbproof/verdict"
+)
+
+// openingBundles has a command see each bundle among its arguments as a run folder.
+func openingBundles(cmd *cobra.Command) *cobra.Command {
+	run := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if !slices.ContainsFunc(args, bundle.Is) {
+			return run(cmd, args)
+		}
+		scratch, err := os.MkdirTemp("", "usbproof-bundle-")
+		if err != nil {
+			return err
+		}
+		defer os.RemoveAll(scratch)
+		for i, path := range args {
+			if !bundle.Is(path) {
+				continue
+			}
+			args[i] = filepath.Join(scratch, strconv.Itoa(i), filepath.Base(path))
+			cmd.SetContext(context.WithValue(cmd.Context(), unpackedTo(args[i]), path))
+			if err = os.MkdirAll(args[i], 0o700); err == nil {
+				err = bundle.Unpack(path, args[i])
+			}
+			if err != nil {
+				return outputsOf(cmd).deliver(cmd, nil, err, path)
+			}
+		}
+		return run(cmd, args)
+	}
+	return cmd
+}
+
+// unpackedTo is the context key under which a folder has the path of its bundle.
+type unpackedTo string
+
+// writeJUnit attaches a bundle in place of its captures, which are gone when the command ends.
+func writeJUnit(cmd *cobra.Command, file string, report *verdict.Report, input string) error {
+	path, isBundle := cmd.Context().Value(unpackedTo(input)).(string)
+	if !isBundle {
+		return gate.WriteJUnit(file, report, input)
+	}
+	whole := *report
+	whole.Results = slices.Clone(report.Results)
+	for i := range whole.Results {
+		whole.Results[i].Captures = []string{filepath.Base(path)}
+	}
+	return gate.WriteJUnit(file, &whole, path)
+}
+
+// outputsOf is the files that a command was asked for, so that none is left stale.
+func outputsOf(cmd *cobra.Command) *outputFlags {
+	file := func(flag string) string {
+		name, _ := cmd.Flags().GetString(flag) // The command may not have it.
+		return name
+	}
+	return &outputFlags{junit: file("junit"), markdown: file("markdown"), html: file("html")}
+}
