@@ -10,6 +10,11 @@ LINT_VERSION := 2.12.2
 LINT         := bin/lint-$(LINT_VERSION)/bin/golangci-lint
 ACTIONLINT   := bin/actionlint-1.7.7/bin/actionlint
 
+# The example is a module of its own, and one workspace saves analysing its dependencies twice.
+WORKSPACE := $(CURDIR)/bin/go.work
+# What is compiled only to be checked takes half the time this way.
+UNOPTIMISED := GOFLAGS="$(GOFLAGS) '-gcflags=all=-N -l -dwarf=false'"
+
 # The packages that have files which Linux leaves out.
 WINDOWS_ONLY  = $(sort $(dir $(shell find . -name '*_windows.go' -o -name '*_other.go' -o -name nocgo.go)))
 
@@ -24,10 +29,10 @@ demo: build
 demo-kernel: build lab-packages
 	bin/usbproof demo --kernel
 
-# The lab's tests build the program themselves, which the test cache cannot see.
+# The lab's tests build the program themselves, which the test cache cannot see. A third guest fills the time in which two wait.
 test: build-packages lab-packages
 	@ci/install-packages $(TEST_PACKAGES)
-	CGO_ENABLED=1 go test -count=1 -timeout=20m ./...
+	CGO_ENABLED=1 go test -count=1 -vet=off -p 3 -parallel 3 -timeout=20m ./...
 
 # Every fault with the whole demo, and the healthy device 20 times, under the real kernel. It takes about half an hour.
 test-whole: build-packages lab-packages
@@ -40,15 +45,17 @@ bench: build lab-packages
 
 lint: build-packages $(LINT) $(ACTIONLINT)
 	$(ACTIONLINT) -config-file ci/actionlint.yaml ci/workflows/*.yml
-	$(LINT) run ./...
-	cd examples/team && $(CURDIR)/$(LINT) run ./...
-	CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
+	rm -f $(WORKSPACE) && GOWORK=$(WORKSPACE) go work init $(CURDIR) $(CURDIR)/examples/team
+	GOWORK=$(WORKSPACE) $(LINT) run ./... ./examples/team/...
+	$(UNOPTIMISED) CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
 
-# Compiles and vets each supported combination of system and cgo.
-portable: build-packages windows
-	CGO_ENABLED=1 GOOS=linux go vet ./...
-	CGO_ENABLED=0 GOOS=linux go vet ./...
-	CGO_ENABLED=0 GOOS=windows go vet ./...
+# Compiles and vets for both systems. Only what imports workloads/libusb differs without cgo.
+portable: build-packages
+	@ci/install-packages $(MINGW_PACKAGES)
+	CGO_ENABLED=1 go vet ./...
+	CGO_ENABLED=0 go vet ./workloads/libusb ./cmd/usbproof
+	$(UNOPTIMISED) ci/build-windows bin/unoptimised/usbproof.exe
+	$(UNOPTIMISED) CGO_ENABLED=0 GOOS=windows go vet ./...
 
 windows:
 	@ci/install-packages $(MINGW_PACKAGES)
