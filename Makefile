@@ -29,10 +29,10 @@ demo: build
 demo-kernel: build lab-packages
 	bin/usbproof demo --kernel
 
-# The lab's tests build the program themselves, which the test cache cannot see. A third guest fills the time in which two wait.
+# The lab's tests build the program themselves, which the test cache cannot see.
 test: build-packages lab-packages
 	@ci/install-packages $(TEST_PACKAGES)
-	CGO_ENABLED=1 go test -count=1 -vet=off -p 3 -parallel 3 -timeout=20m ./...
+	CGO_ENABLED=1 go test -count=1 -vet=off -p 3 -timeout=20m ./...
 
 # Every fault with the whole demo, and the healthy device 20 times, under the real kernel. It takes about half an hour.
 test-whole: build-packages lab-packages
