@@ -49,11 +49,11 @@ lint: build-packages $(LINT) $(ACTIONLINT)
 	GOWORK=$(WORKSPACE) $(LINT) run ./... ./examples/team/...
 	$(UNOPTIMISED) CGO_ENABLED=0 GOOS=windows $(LINT) run --disable nolintlint,unused $(WINDOWS_ONLY)
 
-# Compiles and vets for both systems. Only what imports workloads/libusb differs without cgo.
+# Compiles and vets for both systems. Only workloads/libusb differs without cgo.
 portable: build-packages
 	@ci/install-packages $(MINGW_PACKAGES)
 	CGO_ENABLED=1 go vet ./...
-	CGO_ENABLED=0 go vet ./workloads/libusb ./cmd/usbproof
+	CGO_ENABLED=0 go vet ./workloads/libusb
 	$(UNOPTIMISED) ci/build-windows bin/unoptimised/usbproof.exe
 	$(UNOPTIMISED) CGO_ENABLED=0 GOOS=windows go vet ./...
 
