@@ -175,7 +175,8 @@ func (v *pageView) addProblem(r verdict.Result, folder string) {
 		if at >= 0 {
 			c := v.Charts[at]
 			found.Chart = c.ID
-			c.Timeline.Findings = append(c.Timeline.Findings, mark{X: c.source.x(f.Time), Text: r.Name + ": " + f.Summary, Alarming: r.Outcome == verdict.Fail, Link: found.ID})
+			// The worst come first, and are drawn last.
+			c.Timeline.Findings = slices.Insert(c.Timeline.Findings, 0, mark{X: c.source.x(f.Time), Text: r.Name + ": " + f.Summary, Alarming: r.Outcome == verdict.Fail, Link: found.ID})
 		}
 		p.Found = append(p.Found, found)
 	}
