@@ -65,7 +65,7 @@ type ruleDraft struct {
 	sound bool
 }
 
-var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pN _.:/+()-]*$`)
+var nameSyntax = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN _.:/+()-]*$`)
 
 var ruleSyntax = y.Locate(y.Partial(y.Object(
 	y.Key("name", "The rule's name in reports.", y.Scalar(parseName), func(r *ruleDraft, v string) { r.name = v }).Required(),

@@ -167,6 +167,7 @@ var (
 	parserProblem = regexp.MustCompile(`^did not find expected (key|node content|'|<)`)
 	badCharacter  = regexp.MustCompile(`[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f]`)
 	tabIndent     = regexp.MustCompile(`(?m)^ *\t[ \t]*[^\s#]`)
+	noBreakSpace  = regexp.MustCompile(`(?m)^(?:[ -]*|[^#\n]*:)(\x{a0})`)
 	operator      = regexp.MustCompile(`:\s+[<>*]`)
 )
 
@@ -195,6 +196,11 @@ func (m *Mistakes) addSyntax(file, text string, err error) {
 	} else if found := tabIndent.FindStringIndex(text); found != nil {
 		moveTo(found[0])
 		message = "a tab in the indentation; YAML allows only spaces"
+	} else if found := noBreakSpace.FindStringSubmatchIndex(text); found != nil {
+		moveTo(found[2])
+		message = "a no-break space, as from a web page; type an ordinary one"
+	} else if strings.HasPrefix(line, "```") {
+		message = "a Markdown fence; remove the lines of backticks"
 	} else if operator.MatchString(line) {
 		message += "; write a range with words, as in {min: 5}"
 	}
