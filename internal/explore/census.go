@@ -99,16 +99,17 @@ func (c *Census) Ended(t *trace.Transfer) {
 	e := c.endpoint(t)
 	a := &e.activity
 	latency, timed := t.Latency()
+	picked := c.Filter.PicksTransfer(t)
 	if t.Submitted {
 		a.open = max(0, a.open-1)
-		if timed {
+		if timed && picked {
 			a.waited += max(0, t.End.Sub(a.since))
 		}
 		if a.since = max(a.since, t.End); t.Untimed {
 			a.since = t.End
 		}
 	}
-	if c.Filter.PicksTransfer(t) {
+	if picked {
 		e.count(t, timed)
 		// As in rules, a read that was merely still waiting has no latency.
 		if timed && !t.Refused && t.Status != trace.Disconnected && (!t.Withdrawn() || t.Type == usb.Control || t.Direction == usb.Out) {
