@@ -14,8 +14,8 @@ import (
 const (
 	// sigmas is how many standard errors count as noise. A comparison has dozens of figures, and none may cry wolf.
 	sigmas = 4.5
-	// fewest transfers give a figure, and fewestForTail a 99th percentile.
-	fewest, fewestForTail = 32, 2000
+	// fewest transfers in fewestStretches give a figure, and fewestForTail a 99th percentile.
+	fewest, fewestStretches, fewestForTail = 32, 8, 2000
 )
 
 func (o Options) compareFigures(before, after *sample) (results []verdict.Result) {
@@ -26,12 +26,12 @@ func (o Options) compareFigures(before, after *sample) (results []verdict.Result
 		now := after.byKey[was.key]
 		name := strings.TrimSuffix(fmt.Sprintf("%s %s in %s", was.kind, was.endpoint, was.phase), " in ")
 		switch {
-		case was.count() < fewest:
+		case !was.lasts(fewestStretches):
 		case now == nil && was.phase == "":
 			results = append(results, result(figures, name, verdict.Warning, "", fmt.Sprintf("it has no transfers now, and had %d", was.count())))
 		case now == nil: // The check that no longer ran is reported.
-		case now.count() < fewest:
-			results = append(results, result(figures, name, verdict.Warning, "", fmt.Sprintf("it has too few transfers to compare: %d, and had %d", now.count(), was.count())))
+		case !now.lasts(fewestStretches / 2): // Less is asked of it, or a base that only just lasts would often warn.
+			results = append(results, result(figures, name, verdict.Warning, "", fmt.Sprintf("it has too few transfers one after another to compare: %d in all, and had %d", now.count(), was.count())))
 		default:
 			results = append(results, o.compareSeries(name, was, now))
 		}

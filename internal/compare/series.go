@@ -30,10 +30,12 @@ type block struct {
 	count int
 	// logLatency sums logarithms, which a long tail does not sway. busy is the time that the host had a transfer waiting.
 	logLatency, bytes, busy float64
+	slowest                 float64
 }
 
 func (b *block) add(other block) {
 	b.count, b.logLatency, b.bytes, b.busy = b.count+other.count, b.logLatency+other.logLatency, b.bytes+other.bytes, b.busy+other.busy
+	b.slowest = max(b.slowest, other.slowest)
 }
 
 type series struct {
@@ -66,7 +68,7 @@ func (s *series) add(t *trace.Transfer, latency time.Duration) {
 		busy = t.End.Sub(s.lastEnd)
 	}
 	s.lastEnd = t.End
-	s.blocks[len(s.blocks)-1].add(block{1, math.Log(latency.Seconds()), float64(t.Length), busy.Seconds()})
+	s.blocks[len(s.blocks)-1].add(block{1, math.Log(latency.Seconds()), float64(t.Length), busy.Seconds(), latency.Seconds()})
 }
 
 func (s *series) count() int { return int(s.latencies.TotalCount()) }
@@ -88,21 +90,37 @@ func meanOf(values []float64) estimate {
 	return estimate{sum / n, math.Sqrt(squares / (n - 1) / n)}
 }
 
-// whole leaves out a last block that is still filling.
-func (s *series) whole() []block {
-	if n := len(s.blocks); s.blocks[n-1].count < s.blockSize {
-		return s.blocks[:n-1]
+// stretches joins blocks until each has lasted as long as its slowest transfer, since those that
+// wait in one queue share their luck and are no separate evidence. It leaves out a last one that is still filling.
+func (s *series) stretches() (all []block) {
+	var sum block
+	for _, b := range s.blocks {
+		if sum.add(b); sum.busy >= sum.slowest && b.count == s.blockSize {
+			all, sum = append(all, sum), block{}
+		}
 	}
-	return s.blocks
+	return all
+}
+
+// lasts is false of a burst that has too few transfers, or too few stretches.
+func (s *series) lasts(stretches int) bool {
+	return s.count() >= fewest && len(s.stretches()) >= stretches
 }
 
 // typicalLatency is the geometric mean.
 func (s *series) typicalLatency() estimate {
 	var means []float64
-	for _, b := range s.whole() {
+	var sum block
+	for _, b := range s.stretches() {
 		means = append(means, b.logLatency/float64(b.count))
+		sum.add(b)
 	}
-	return meanOf(means)
+	// A slow drift makes neighbours alike, and shows only between longer parts.
+	var parts []float64
+	for part := range slices.Chunk(means, max(len(means)/fewestStretches, 1)) {
+		parts = append(parts, meanOf(part).log)
+	}
+	return estimate{sum.logLatency / float64(sum.count), max(meanOf(means).err, meanOf(parts).err)}
 }
 
 // tailLatency is the 99th percentile. Its error follows from how far its rank may be off.
@@ -115,16 +133,15 @@ func (s *series) tailLatency() estimate {
 	return estimate{at(share), max(at(share+reach)-at(share), at(share)-at(share-reach)) / sigmas}
 }
 
-// rates has the logarithm of the throughput in each block, in order of size. It is nil if too little data moved.
+// rates has the logarithm of the throughput in each stretch, in order of size. It is nil if too little data moved.
 func (s *series) rates() (rates []float64) {
-	const fewestBlocks = 8
 	var sum block
-	for _, b := range s.whole() {
+	for _, b := range s.stretches() {
 		if sum.add(b); sum.bytes > 0 && sum.busy > 0 {
 			rates, sum = append(rates, math.Log(sum.bytes/sum.busy)), block{}
 		}
 	}
-	if slices.Sort(rates); len(rates) < fewestBlocks {
+	if slices.Sort(rates); len(rates) < fewestStretches/2 {
 		return nil
 	}
 	return rates
