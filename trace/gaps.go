@@ -26,7 +26,7 @@ func (tr *Tracker) mark(e *Event) {
 	case MarkPhase:
 		tr.phases[m.Name] = true
 		tr.limit(len(tr.phases), maxPhases, "phases")
-		tr.setPhase(&Phase{Name: m.Name, Start: e.Time, Stage: m.Stage, Bootloader: m.Bootloader}, e.Time)
+		tr.setPhase(&Phase{Name: m.Name, Start: e.Time, Irregular: m.Irregular, Stage: m.Stage, Bootloader: m.Bootloader}, e.Time)
 	case MarkPhaseEnd:
 		tr.setPhase(nil, e.Time)
 	case MarkAbandon:

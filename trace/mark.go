@@ -65,6 +65,8 @@ type Mark struct {
 	Device    *Attached    `json:"device,omitempty"`
 	Expect    *Expectation `json:"expect,omitempty"`
 	Request   *usb.Setup   `json:"request,omitempty"`
+	// Irregular is set on a phase whose sizes or order vary from run to run, so that its timing measures nothing.
+	Irregular bool `json:"irregular,omitempty"`
 	// Stage is set on a phase that is no test, and Bootloader on one that is Booting.
 	Stage      Stage   `json:"stage,omitempty"`
 	Bootloader *usb.ID `json:"bootloader,omitempty"`

@@ -14,7 +14,8 @@ type Phase struct {
 	Start Time
 	// Abandoned is set, by the time that it ends, if its workload did not finish.
 	Abandoned bool
-	// Stage and Bootloader are those of its Mark.
+	// Irregular, Stage and Bootloader are those of its Mark.
+	Irregular  bool
 	Stage      Stage
 	Bootloader *usb.ID
 }

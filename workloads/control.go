@@ -41,7 +41,7 @@ func (c *Requests) Echo() *Workload {
 func (c *Requests) EchoEachLength() *Workload {
 	each := *c
 	each.Count, each.Duration = c.Size, 0
-	return each.Echo()
+	return irregular(each.Echo())
 }
 
 func (r *run) controlPacketSize() int {

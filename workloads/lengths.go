@@ -28,7 +28,7 @@ func (e *Endpoints) SourceLengths() *Workload {
 	if e == nil || e.In == 0 {
 		return nil
 	}
-	return e.workload(func(ctx context.Context, r *run) error {
+	return irregular(e.workload(func(ctx context.Context, r *run) error {
 		const mostPackets = 64
 		p, counts := r.pipes[0], []int{1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33}
 		for range randomLengths {
@@ -40,7 +40,7 @@ func (e *Endpoints) SourceLengths() *Workload {
 			}
 		}
 		return r.requireData(p)
-	}, e.In)
+	}, e.In))
 }
 
 // SinkLengths writes to Out the lengths around the end of a packet, each followed by a zero-length packet.
@@ -48,7 +48,7 @@ func (e *Endpoints) SinkLengths() *Workload {
 	if e == nil || e.Out == 0 {
 		return nil
 	}
-	return e.workload(func(ctx context.Context, r *run) error {
+	return irregular(e.workload(func(ctx context.Context, r *run) error {
 		p := r.pipes[0]
 		var lengths []int
 		for _, length := range r.awkwardLengths(p.packetSize()) {
@@ -61,7 +61,7 @@ func (e *Endpoints) SinkLengths() *Workload {
 			}
 		}
 		return nil
-	}, e.Out)
+	}, e.Out))
 }
 
 // EchoLengths sends the lengths around the end of a packet through the loopback, one at a time.
@@ -70,14 +70,14 @@ func (e *Endpoints) EchoLengths() *Workload {
 	if e == nil || e.Loopback == nil {
 		return nil
 	}
-	return e.onLoopback(func(ctx context.Context, r *run) error {
+	return irregular(e.onLoopback(func(ctx context.Context, r *run) error {
 		for i, length := range r.awkwardLengths(r.pipes[0].packetSize()) {
 			if err := r.exchange(ctx, length, i); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}))
 }
 
 func (r *run) exchange(ctx context.Context, length, index int) error {

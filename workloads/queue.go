@@ -38,7 +38,7 @@ func (e *Endpoints) oneWay(direction usb.Direction, drive func(context.Context, 
 // DeepQueue keeps 32 transfers of random sizes in flight on In or Out. Their
 // order does not matter, because each is whole packets and the pattern starts afresh in each packet.
 func (e *Endpoints) DeepQueue(direction usb.Direction) *Workload {
-	return e.oneWay(direction, func(ctx context.Context, r *run) error {
+	return irregular(e.oneWay(direction, func(ctx context.Context, r *run) error {
 		const depth, count = 32, 96
 		p, sizes := r.pipes[0], make([]int, count)
 		for i := range sizes {
@@ -47,13 +47,13 @@ func (e *Endpoints) DeepQueue(direction usb.Direction) *Workload {
 		r.Timeout *= depth / 4 // Each waits behind the others.
 		err := inFlight(ctx, depth, count, func(ctx context.Context, i int) error { return r.once(ctx, p, sizes[i], i) })
 		return firstOf(err, r.requireData(p))
-	})
+	}))
 }
 
 // Cancel queues transfers on In or Out, and withdraws some at a random moment: in turn all,
 // and two from the middle. The others must complete, and the endpoint must work afterwards.
 func (e *Endpoints) Cancel(direction usb.Direction) *Workload {
-	return e.oneWay(direction, func(ctx context.Context, r *run) error {
+	return irregular(e.oneWay(direction, func(ctx context.Context, r *run) error {
 		const rounds, depth, packets, longestDelay = 6, 6, 256, 2 * time.Millisecond
 		p := r.pipes[0]
 		size := packets * p.packetSize()
@@ -75,7 +75,7 @@ func (e *Endpoints) Cancel(direction usb.Direction) *Workload {
 			}
 		}
 		return nil
-	})
+	}))
 }
 
 func (r *run) cancelAll(ctx context.Context, p pipe, size, depth int, delay time.Duration) error {
@@ -121,7 +121,7 @@ func (c *Requests) Queue(refusals bool) *Workload {
 		{RequestType: 0x80, Request: usb.GetConfiguration, Length: 1}, {RequestType: 0x80, Request: usb.GetStatus, Length: 2},
 	}
 	refused := usb.ReadDescriptor(usb.DescriptorEndpoint, 0, 7)
-	return c.workload(func(ctx context.Context, r *run) error {
+	return irregular(c.workload(func(ctx context.Context, r *run) error {
 		requests := requests
 		if refusals {
 			requests = append(slices.Clone(requests), refused)
@@ -153,5 +153,5 @@ func (c *Requests) Queue(refusals bool) *Workload {
 			}
 			return err
 		}))
-	})
+	}))
 }

@@ -19,8 +19,17 @@ type Workload struct {
 	Seed      uint64
 	endpoints []wantedEndpoint
 	requests  []usb.Setup
+	irregular bool
 	// prepare, which may be nil, runs before the phase, so that no measure counts it.
 	prepare, drive func(context.Context, *run) error
+}
+
+// irregular is for sweeps and bursts, which look for faults and are no measure of speed.
+func irregular(w *Workload) *Workload {
+	if w != nil {
+		w.irregular = true
+	}
+	return w
 }
 
 // Observer follows a workload. Its methods may be called concurrently.
@@ -50,7 +59,7 @@ func (w *Workload) Run(ctx context.Context, device Device, phase string, observe
 }
 
 func (w *Workload) runPhase(ctx context.Context, r *run, phase string) error {
-	if err := r.observer.Mark(trace.Mark{Kind: trace.MarkPhase, Name: phase}); err != nil {
+	if err := r.observer.Mark(trace.Mark{Kind: trace.MarkPhase, Name: phase, Irregular: w.irregular}); err != nil {
 		return err
 	}
 	err := w.markNeeds(r)

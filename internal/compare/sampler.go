@@ -31,7 +31,7 @@ func (sampler) Gap(trace.Gap)                         {}
 
 func (s sampler) Ended(t *trace.Transfer) {
 	latency, timed := t.Latency()
-	if !timed || t.Status != trace.OK || t.Device.Hub || t.Phase != nil && t.Phase.Stage != "" {
+	if !timed || t.Status != trace.OK || t.Device.Hub || t.Phase != nil && (t.Phase.Stage != "" || t.Phase.Irregular) {
 		return
 	}
 	k, into := key{endpoint: t.Endpoint, kind: t.Type}, s.of(t.Device)

@@ -11,7 +11,7 @@ import (
 )
 
 // The plot's area within a distribution's picture, which page.html sizes.
-const plotLeft, plotWidth, plotBottom, plotHeight = 16.0, 288.0, 100.0, 70.0
+const plotLeft, plotWidth, plotBottom, plotHeight = 20.0, 280.0, 100.0, 70.0
 
 type distributionView struct {
 	Name, Caption string
