@@ -77,11 +77,12 @@ func measure(name string, was, now estimate, limit float64) verdict.Measurement 
 		format = func(log float64) string { return quantity.Bytes(math.Exp(log), quantity.Digits) + "/s" }
 	}
 	m.Text = fmt.Sprintf("%s %s, was %s (%+.0f%%)", name, format(now.log), format(was.log), 100*math.Expm1(change))
+	share := 100 * math.Abs(math.Expm1(math.Copysign(noise, change)))
 	switch {
 	case past && math.Abs(change) > noise:
-		m.Outcome, m.Text = verdict.Fail, fmt.Sprintf("%s, past the tolerance of %+.0f%% and the noise of %.0f%%", m.Text, 100*(limit-1), 100*math.Expm1(noise))
+		m.Outcome, m.Text = verdict.Fail, fmt.Sprintf("%s, past the tolerance of %+.0f%% and the noise of %.0f%%", m.Text, 100*(limit-1), share)
 	case past:
-		m.Text = fmt.Sprintf("%s, within the noise of %.0f%%", m.Text, 100*math.Expm1(noise))
+		m.Text = fmt.Sprintf("%s, within the noise of %.0f%%", m.Text, share)
 	}
 	return m
 }
