@@ -55,8 +55,6 @@ type field struct {
 	// found is the device as it was last seen, and nil until then.
 	found    *trace.Attached
 	finished bool
-	// dropped is set once the ring has wrapped.
-	dropped bool
 
 	// mu guards files, to which the recorder adds. numbered counts them all, those that the ring has dropped too.
 	mu       sync.Mutex
@@ -163,7 +161,7 @@ func (f *field) stint(ctx context.Context) error {
 	}
 	f.shown.say(fieldDevice, fmt.Sprintf("recording port %s", device.Port))
 	f.Live()
-	if err = f.watch(ctx, recorder, device.Port); f.dropped {
+	if err = f.watch(ctx, recorder, device.Port); f.hasWrapped() {
 		err = errors.Join(err, recorder.Mark(trace.Mark{Kind: trace.MarkNote, Name: "This is the end of a longer recording, whose ring has dropped the rest."}))
 	}
 	return errors.Join(err, recorder.Close())
@@ -175,6 +173,12 @@ func (f *field) nextFile() string {
 	f.numbered++
 	f.files = append(f.files, runfolder.CaptureName(fieldDevice, 1, f.numbered, f.Host.CaptureExtension()))
 	return f.folder.Path(f.files[len(f.files)-1])
+}
+
+func (f *field) hasWrapped() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.files) < f.numbered
 }
 
 func (f *field) watch(ctx context.Context, recorder Recorder, port usb.Port) error {
@@ -234,6 +238,6 @@ func (f *field) judgeRing(recorder Recorder) (fired string, err error) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.files, f.dropped = f.files[surplus:], f.dropped || surplus > 0
+	f.files = f.files[surplus:]
 	return "", err
 }

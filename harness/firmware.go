@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/usbproof/usbproof/internal/digest"
+	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/internal/runfolder"
 	"github.com/usbproof/usbproof/internal/yamldoc"
 	"github.com/usbproof/usbproof/trace"
@@ -102,5 +103,5 @@ func (a *attempt) runningVersion(ctx context.Context, device trace.Attached) (sa
 	case f.from == fromSerial:
 		return device.Serial, "serial number", nil
 	}
-	return fmt.Sprintf("%x.%02x", device.Release>>8, device.Release&0xff), fromRelease, nil
+	return quantity.BCD(device.Release), fromRelease, nil
 }

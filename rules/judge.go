@@ -338,7 +338,7 @@ func describeDevice(name string, d *trace.Device) verdict.Device {
 		v.Speed = d.Speed.String()
 	}
 	if d.Descriptor != nil {
-		v.ID, v.Firmware = d.Descriptor.ID.String(), fmt.Sprintf("%x.%02x", d.Descriptor.Release>>8, d.Descriptor.Release&0xff)
+		v.ID, v.Firmware = d.Descriptor.ID.String(), quantity.BCD(d.Descriptor.Release)
 	}
 	return v
 }

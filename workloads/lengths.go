@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/usbproof/usbproof/internal/quantity"
+	"github.com/usbproof/usbproof/usb"
 )
 
 // randomLengths is how many lengths a sweep adds to those at the end of a packet.
@@ -25,10 +26,7 @@ func (r *run) awkwardLengths(packetSize int) []int {
 
 // SourceLengths reads from In with buffers of many sizes. Each is whole packets, since less could overflow.
 func (e *Endpoints) SourceLengths() *Workload {
-	if e == nil || e.In == 0 {
-		return nil
-	}
-	return irregular(e.workload(func(ctx context.Context, r *run) error {
+	return irregular(e.oneWay(usb.In, func(ctx context.Context, r *run) error {
 		const mostPackets = 64
 		p, counts := r.pipes[0], []int{1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 32, 33}
 		for range randomLengths {
@@ -40,15 +38,12 @@ func (e *Endpoints) SourceLengths() *Workload {
 			}
 		}
 		return r.requireData(p)
-	}, e.In))
+	}))
 }
 
 // SinkLengths writes to Out the lengths around the end of a packet, each followed by a zero-length packet.
 func (e *Endpoints) SinkLengths() *Workload {
-	if e == nil || e.Out == 0 {
-		return nil
-	}
-	return irregular(e.workload(func(ctx context.Context, r *run) error {
+	return irregular(e.oneWay(usb.Out, func(ctx context.Context, r *run) error {
 		p := r.pipes[0]
 		var lengths []int
 		for _, length := range r.awkwardLengths(p.packetSize()) {
@@ -61,7 +56,7 @@ func (e *Endpoints) SinkLengths() *Workload {
 			}
 		}
 		return nil
-	}, e.Out))
+	}))
 }
 
 // EchoLengths sends the lengths around the end of a packet through the loopback, one at a time.

@@ -16,6 +16,8 @@ const (
 	sigmas = 4.5
 	// fewest transfers in fewestStretches give a figure, and fewestForTail a 99th percentile.
 	fewest, fewestStretches, fewestForTail = 32, 8, 2000
+	// fewestNewStretches asks less of the new side, or a base that only just lasts would often warn.
+	fewestNewStretches = fewestStretches / 2
 )
 
 func (o Options) compareFigures(before, after *sample) (results []verdict.Result) {
@@ -30,7 +32,7 @@ func (o Options) compareFigures(before, after *sample) (results []verdict.Result
 		case now == nil && was.phase == "":
 			results = append(results, result(figures, name, verdict.Warning, "", fmt.Sprintf("it has no transfers now, and had %d", was.count())))
 		case now == nil: // The check that no longer ran is reported.
-		case !now.lasts(fewestStretches / 2): // Less is asked of it, or a base that only just lasts would often warn.
+		case !now.lasts(fewestNewStretches):
 			results = append(results, result(figures, name, verdict.Warning, "", fmt.Sprintf("it has too few transfers one after another to compare: %d in all, and had %d", now.count(), was.count())))
 		default:
 			results = append(results, o.compareSeries(name, was, now))

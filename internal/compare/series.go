@@ -141,7 +141,7 @@ func (s *series) rates() (rates []float64) {
 			rates, sum = append(rates, math.Log(sum.bytes/sum.busy)), block{}
 		}
 	}
-	if slices.Sort(rates); len(rates) < fewestStretches/2 {
+	if slices.Sort(rates); len(rates) < fewestNewStretches {
 		return nil
 	}
 	return rates

@@ -8,7 +8,6 @@ import (
 	"github.com/usbproof/usbproof/internal/describe"
 	"github.com/usbproof/usbproof/rules"
 	"github.com/usbproof/usbproof/trace"
-	"github.com/usbproof/usbproof/usb"
 )
 
 const (
@@ -111,8 +110,7 @@ func (c *Census) Ended(t *trace.Transfer) {
 	}
 	if picked {
 		e.count(t, timed)
-		// As in rules, a read that was merely still waiting has no latency.
-		if timed && !t.Refused && t.Status != trace.Disconnected && (!t.Withdrawn() || t.Type == usb.Control || t.Direction == usb.Out) {
+		if describe.HasLatency(t) {
 			c.time(e, t, latency)
 		}
 	}

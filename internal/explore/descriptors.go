@@ -46,7 +46,7 @@ func meaning(t *trace.Transfer) string {
 	case !t.HasSetup() || t.Direction != usb.In:
 	case s.Reads(usb.DescriptorDevice):
 		if d, ok := usb.ParseDevice(t.Data); ok {
-			return fmt.Sprintf("%s, USB %s, class 0x%02x, firmware %s", d.ID, bcd(d.USB), uint8(d.Class), bcd(d.Release))
+			return fmt.Sprintf("%s, USB %s, class 0x%02x, firmware %s", d.ID, quantity.BCD(d.USB), uint8(d.Class), quantity.BCD(d.Release))
 		}
 	case s.Reads(usb.DescriptorConfiguration):
 		if c, ok := usb.ParseConfiguration(t.Data); ok {
@@ -65,8 +65,6 @@ func meaning(t *trace.Transfer) string {
 	}
 	return ""
 }
-
-func bcd(v uint16) string { return fmt.Sprintf("%x.%02x", v>>8, v&0xff) }
 
 func describeConfiguration(c *usb.Configuration) string {
 	text := fmt.Sprintf("configuration %d, %d bytes", c.Value, c.TotalLength)
@@ -136,7 +134,7 @@ func (tree *tree) descriptorFields(kind usb.DescriptorType, layout string, rest 
 		rest = rest[size:]
 		switch {
 		case strings.HasPrefix(name, "bcd"):
-			tree.field(2, name, bcd(value))
+			tree.field(2, name, quantity.BCD(value))
 		case name == "bmAttributes" && kind == usb.DescriptorEndpoint:
 			tree.field(2, name, fmt.Sprintf("0x%02x (%s)", value, usb.TransferType(value&3)))
 		case strings.HasPrefix(name, "id"), strings.HasPrefix(name, "bm"), strings.HasSuffix(name, "Class"), strings.HasSuffix(name, "Address"), strings.HasSuffix(name, "ype"):

@@ -16,7 +16,10 @@ func MayRetry(dir, device string) bool {
 		return false
 	}
 	for _, d := range run.Devices {
-		if set, err := d.Rules.Load(); err == nil && d.Name == device && len(d.Attempts) > 0 {
+		if d.Name != device || len(d.Attempts) == 0 {
+			continue
+		}
+		if set, err := d.Rules.Load(); err == nil {
 			var report verdict.Report
 			last := d.Attempts[len(d.Attempts)-1]
 			judgeAttempt(dir, d, last, set, Options{}, &report)

@@ -3,6 +3,7 @@ package htmlreport
 import (
 	"fmt"
 
+	"github.com/usbproof/usbproof/internal/quantity"
 	"github.com/usbproof/usbproof/trace"
 )
 
@@ -18,8 +19,8 @@ func descriptorTree(d *trace.Device) []node {
 	if v == nil {
 		return nil
 	}
-	root := node{Text: fmt.Sprintf("Device %s: USB %x.%02x, class %02x/%02x/%02x, release %x.%02x, endpoint 0 of %d bytes",
-		v.ID, v.USB>>8, v.USB&0xff, uint8(v.Class), v.Subclass, v.Protocol, v.Release>>8, v.Release&0xff, d.ControlPacketSize)}
+	root := node{Text: fmt.Sprintf("Device %s: USB %s, class %02x/%02x/%02x, release %s, endpoint 0 of %d bytes",
+		v.ID, quantity.BCD(v.USB), uint8(v.Class), v.Subclass, v.Protocol, quantity.BCD(v.Release), d.ControlPacketSize)}
 	if c := d.Configuration(); c != nil {
 		configuration := node{Text: fmt.Sprintf("Configuration %d of %d: %d bytes", c.Value, v.Configurations, c.TotalLength)}
 		if c.SelfPowered {

@@ -208,8 +208,7 @@ func (g *gatherer) Ended(t *trace.Transfer) {
 	at := g.since(t.End)
 	s := slot{transfers: 1, bytes: uint64(t.Length), packets: uint32(t.PacketCount), lost: uint32(t.PacketErrors), slowestAt: at, errorAt: at}
 	s.failed = t.PacketErrors > 0 || t.Status.Failed() && !t.Expected && t.Legality != trace.Legal
-	// As in rules, a read that was merely still waiting has no latency.
-	if latency, timed := t.Latency(); timed && !t.Refused && t.Status != trace.Disconnected && (!t.Withdrawn() || t.Type == usb.Control || t.Direction == usb.Out) {
+	if latency, _ := t.Latency(); describe.HasLatency(t) {
 		s.slowest = latency
 		l.latencies.add(latency, t.Frame())
 		for i, filter := range g.filters {

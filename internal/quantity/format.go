@@ -49,3 +49,6 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %ss", n, noun)
 }
+
+// BCD is a version from a descriptor, such as 2.01.
+func BCD(v uint16) string { return fmt.Sprintf("%x.%02x", v>>8, v&0xff) }

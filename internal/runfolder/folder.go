@@ -89,9 +89,6 @@ func clearEarlierRun(dir string, earlier *Run) error {
 	return nil
 }
 
-// Dir is the folder's own path.
-func (f *Folder) Dir() string { return f.dir }
-
 // Path is that of a file in the folder.
 func (f *Folder) Path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
